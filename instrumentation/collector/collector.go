@@ -83,6 +83,10 @@ type Worker struct {
 	ExtraWorkers []int32
 	// Retired is set for an extra worker that is closed and empty, and will stay so for two minutes.
 	Retired bool
+	// Retiring is set for one that is closed, empty or not.
+	Retiring bool
+	// Keys is nil unless it routes to keyed stages.
+	Keys *Keys
 	// Revision tells which override of the topology's settings it was started with, or is 0.
 	Revision  int64
 	Helpers   instrumentation.Scheduling
@@ -169,7 +173,7 @@ func (c *Collector) record(f *feed, report *probewire.Report, at time.Time) {
 		f.baseline, f.next = f.next, f.latest
 	}
 	c.feeds[f] = struct{}{}
-	if f.via == nil && (report.Drain != nil || report.Retirement != nil || surges) {
+	if f.via == nil && (report.Drain != nil || report.Retirement != nil || report.Barrier != nil || surges) {
 		signal(c.urgent)
 	}
 	if surges {

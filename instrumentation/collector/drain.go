@@ -15,25 +15,49 @@ const drainStaleAfter = 3 * time.Second
 
 // drainTotals is what a report says of a drain. The zero value is none.
 type drainTotals struct {
-	id       int64
-	quietFor instrumentation.Maybe[int64]
+	id                int64
+	quietFor, idleFor instrumentation.Maybe[int64]
 }
 
 func drainOf(d *probewire.Drain) drainTotals {
 	if d == nil {
 		return drainTotals{}
 	}
-	return drainTotals{id: d.Id, quietFor: optional[int64](d.QuietFor)}
+	return drainTotals{id: d.Id, quietFor: optional[int64](d.QuietFor), idleFor: optional[int64](d.IdleFor)}
 }
+
+// drainKind is how the protocol spells one kind of drain. A probe keeps the kinds apart.
+type drainKind struct {
+	obeys    func(*totals) bool
+	command  func(*probewire.DrainRequest) *probewire.Command
+	reported func(*totals) drainTotals
+}
+
+var (
+	spoutDrains = drainKind{
+		obeys:    func(t *totals) bool { return t.mayDrain },
+		command:  func(r *probewire.DrainRequest) *probewire.Command { return &probewire.Command{Drain: r} },
+		reported: func(t *totals) drainTotals { return t.drain },
+	}
+	retirements = drainKind{
+		obeys:    func(t *totals) bool { return t.mayRetire },
+		command:  func(r *probewire.DrainRequest) *probewire.Command { return &probewire.Command{Retire: r} },
+		reported: func(t *totals) drainTotals { return t.retirement },
+	}
+	barriers = drainKind{
+		obeys:    func(t *totals) bool { return t.mayDrain && t.keys != nil },
+		command:  func(r *probewire.DrainRequest) *probewire.Command { return &probewire.Command{Barrier: r} },
+		reported: func(t *totals) drainTotals { return t.barrier },
+	}
+)
 
 // Drain closes the spouts of some workers, or some extra workers as a whole, and sees when they have
 // nothing left to do. Its methods may be called from any goroutine.
 type Drain struct {
 	collector *Collector
+	kind      drainKind
 	id        int64
 	feeds     []*feed
-	// retires is set if it closes extra workers.
-	retires bool
 }
 
 // DrainState is what the workers' latest reports say, taken together.
@@ -42,19 +66,20 @@ type DrainState struct {
 	Closed bool
 	// QuietFor is the latest span in which none of them had a tuple in flight, or zero.
 	QuietFor time.Duration
+	// IdleFor is the latest span in which none had anything to do, though tuples may have awaited their acks.
+	IdleFor time.Duration
 }
 
 // NewDrain returns a drain of workers that were read, or nil unless all are connected and would obey. It sends nothing.
-func (c *Collector) NewDrain(workers []*Worker) *Drain { return c.newDrain(workers, false) }
+func (c *Collector) NewDrain(workers []*Worker) *Drain { return c.newDrain(workers, spoutDrains) }
 
 // NewRetirement is NewDrain for extra workers that are to be removed.
-func (c *Collector) NewRetirement(workers []*Worker) *Drain { return c.newDrain(workers, true) }
+func (c *Collector) NewRetirement(workers []*Worker) *Drain { return c.newDrain(workers, retirements) }
 
-func (c *Collector) newDrain(workers []*Worker, retires bool) *Drain {
-	d := &Drain{collector: c, id: time.Now().UnixNano(), retires: retires}
-	obeys := func(t *totals) bool { return retires && t.mayRetire || !retires && t.mayDrain }
+func (c *Collector) newDrain(workers []*Worker, kind drainKind) *Drain {
+	d := &Drain{collector: c, kind: kind, id: time.Now().UnixNano()}
 	for _, w := range workers {
-		feeds := c.feedsOf(*w, obeys)
+		feeds := c.feedsOf(*w, kind.obeys)
 		if len(feeds) == 0 {
 			return nil
 		}
@@ -64,19 +89,18 @@ func (c *Collector) newDrain(workers []*Worker, retires bool) *Drain {
 }
 
 // Close closes the spouts, or keeps them so, for the next 5 s.
-func (d *Drain) Close() { d.send(false) }
+func (d *Drain) Close() { d.send(d.newRequest(false)) }
 
 // Open opens them again, and ends the drain.
-func (d *Drain) Open() { d.send(true) }
+func (d *Drain) Open() { d.send(d.newRequest(true)) }
+
+func (d *Drain) newRequest(open bool) *probewire.DrainRequest {
+	return &probewire.DrainRequest{Id: d.id, Serial: time.Now().UnixNano(), Open: open}
+}
 
 // send ignores failures, which show in the state.
-func (d *Drain) send(open bool) {
-	request := &probewire.DrainRequest{Id: d.id, Serial: time.Now().UnixNano(), Open: open}
-	message := &probewire.Command{Drain: request}
-	if d.retires {
-		message = &probewire.Command{Retire: request}
-	}
-	command, _ := proto.Marshal(message)
+func (d *Drain) send(request *probewire.DrainRequest) {
+	command, _ := proto.Marshal(d.kind.command(request))
 	for _, f := range d.feeds {
 		_ = f.command(command)
 	}
@@ -87,25 +111,31 @@ func (d *Drain) State(now time.Time) DrainState {
 	c := d.collector
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var starts, ends []time.Time
 	for _, f := range d.feeds {
 		_, connected := c.feeds[f]
-		reported := f.latest.drain
-		if d.retires {
-			reported = f.latest.retirement
-		}
-		if !connected || reported.id != d.id || now.Sub(f.latest.at) > drainStaleAfter {
+		if !connected || d.kind.reported(f.latest.totals).id != d.id || now.Sub(f.latest.at) > drainStaleAfter {
 			return DrainState{}
 		}
-		if quietFor, quiet := reported.quietFor.Get(); quiet {
-			starts = append(starts, f.latest.at.Add(-time.Duration(quietFor)))
+	}
+	return DrainState{
+		Closed:   true,
+		QuietFor: d.overlap(func(t drainTotals) instrumentation.Maybe[int64] { return t.quietFor }),
+		IdleFor:  d.overlap(func(t drainTotals) instrumentation.Maybe[int64] { return t.idleFor }),
+	}
+}
+
+// overlap returns the time that the workers' spans have in common. One worker may be quiet only
+// because its next tuple is still in another.
+func (d *Drain) overlap(spanOf func(drainTotals) instrumentation.Maybe[int64]) time.Duration {
+	var starts, ends []time.Time
+	for _, f := range d.feeds {
+		if span, known := spanOf(d.kind.reported(f.latest.totals)).Get(); known {
+			starts = append(starts, f.latest.at.Add(-time.Duration(span)))
 			ends = append(ends, f.latest.at)
 		}
 	}
 	if len(starts) == 0 || len(starts) < len(d.feeds) {
-		return DrainState{Closed: true}
+		return 0
 	}
-	// One worker may be quiet only because its next tuple is still in another.
-	overlap := slices.MinFunc(ends, time.Time.Compare).Sub(slices.MaxFunc(starts, time.Time.Compare))
-	return DrainState{Closed: true, QuietFor: max(0, overlap)}
+	return max(0, slices.MinFunc(ends, time.Time.Compare).Sub(slices.MaxFunc(starts, time.Time.Compare)))
 }

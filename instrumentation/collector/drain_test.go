@@ -43,13 +43,13 @@ func TestWorkersAreQuietOnlyForTheTimeThatAllOfThemWere(t *testing.T) {
 		workers [2]said
 		want    DrainState
 	}{
-		"together":           {[2]said{{id, 0, 300}, {id, 100, 500}}, DrainState{true, 200 * time.Millisecond}},
+		"together":           {[2]said{{id, 0, 300}, {id, 100, 500}}, DrainState{true, 200 * time.Millisecond, 0}},
 		"one after another":  {[2]said{{id, 0, 100}, {id, 200, 500}}, DrainState{Closed: true}},
 		"one is busy":        {[2]said{{id, 0, 300}, {id, 0, busy}}, DrainState{Closed: true}},
 		"of an older drain":  {[2]said{{id, 0, 300}, {id - 1, 0, 300}}, DrainState{}},
 		"one has gone quiet": {[2]said{{id, 0, 9000}, {id, 4000, 300}}, DrainState{}},
 	} {
-		d := &Drain{collector: newCollector().Collector, id: id}
+		d := &Drain{collector: newCollector().Collector, kind: spoutDrains, id: id}
 		for _, w := range test.workers {
 			f, r := &feed{}, report(second)
 			r.Drain = &probewire.Drain{Id: w.drain}

@@ -26,6 +26,9 @@ const (
 
 	executorsField     = 8
 	serializationField = 17
+	keysField          = 26
+
+	keyedStagesField = 3
 
 	tuplesInField  = 6
 	tuplesOutField = 7
@@ -96,6 +99,11 @@ func checkSize(report []byte) error {
 	for range children(report, serializationField) {
 		counts++
 	}
+	for keys := range children(report, keysField) {
+		for range children(keys, keyedStagesField) {
+			counts++
+		}
+	}
 	if executors > maxExecutors || counts > maxCounts {
 		return fmt.Errorf("a report of %d executors and %d streams is over the limit of %d and %d",
 			executors, counts, maxExecutors, maxCounts)
@@ -126,6 +134,11 @@ func children(message []byte, fields ...protowire.Number) iter.Seq[[]byte] {
 func check(report *probewire.Report) error {
 	if report.Topology == "" || report.Port <= 0 || report.Clock < 0 || report.Cores < 0 {
 		return errors.New("a report does not say which worker it is from")
+	}
+	for _, stage := range report.Keys.GetStages() {
+		if !isKeyedStage(stage) {
+			return errors.New("a report's key groups do not match its stage")
+		}
 	}
 	for _, e := range report.Executors {
 		tasks := int64(e.LastTask) - int64(e.FirstTask) + 1

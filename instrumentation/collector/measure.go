@@ -19,6 +19,7 @@ func measure(worker *Worker, from, to *totals, age time.Duration) {
 	worker.MayDrain = to.mayDrain
 	worker.ExtraWorkers = to.extraWorkers
 	_, worker.Retired = to.retirement.quietFor.Get()
+	worker.Retiring = to.retirement.id != 0
 	worker.Revision = to.revision
 	worker.Helpers, worker.Allotment = to.helpers, to.allotment
 	if from == nil {
@@ -28,6 +29,7 @@ func measure(worker *Worker, from, to *totals, age time.Duration) {
 	worker.CPU = span.shareIfKnown(from.cpu, to.cpu)
 	worker.Deserializing = span.shareIfKnown(from.deserializing, to.deserializing)
 	worker.Memory = measureMemory(from.heap, to.heap, span)
+	worker.Keys = measureKeys(from.keys, to.keys)
 	worker.Limit = to.limit.CPULimit
 	worker.ChecksSerialization = to.checksSerialization
 	worker.Serialization = to.serialization

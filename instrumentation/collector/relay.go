@@ -21,7 +21,7 @@ import (
 const (
 	// maxRelayed leaves room for what is said about a report.
 	maxRelayed = 2 * maxFrame
-	maxOrder   = 8 << 10
+	maxOrder   = 2 * maxCommand
 	// linkTimeout is how long either end waits for the other.
 	linkTimeout = 2 * staleAfter
 )

@@ -22,6 +22,8 @@ const (
 	reportSuffix, commandSuffix, steeringSuffix = ".report", ".commands", ".steering"
 	spoolPollInterval                           = 500 * time.Millisecond
 	namesPerPoll                                = 1024
+	// barrierPollInterval is as often as the probes report while their spouts wait at a barrier.
+	barrierPollInterval = 40 * time.Millisecond
 	// lockTimeout is how long a new file may go without its lock.
 	lockTimeout = 10 * time.Second
 )
@@ -67,16 +69,21 @@ func (s *spool) watch(ctx context.Context) {
 			s.close(name)
 		}
 	}()
+	var soon <-chan time.Time
 	for tick := time.Tick(spoolPollInterval); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick:
+			s.findNew()
+		case <-soon:
 		}
-		s.findNew()
+		soon = nil
 		for name, file := range s.open {
 			if err := s.read(file); err != nil {
 				s.discard(name, err)
+			} else if file.latest.report.GetBarrier() != nil {
+				soon = time.After(barrierPollInterval)
 			}
 		}
 	}

@@ -23,6 +23,8 @@ type totals struct {
 	mayRetire          bool
 	retirement         drainTotals
 	extraWorkers       []int32
+	barrier            drainTotals
+	keys               *Keys
 	hasSpares          bool
 	revision           int64
 	helpers            instrumentation.Scheduling
@@ -92,6 +94,8 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 		mayRetire:     r.MayRetire,
 		retirement:    drainOf(r.Retirement),
 		extraWorkers:  r.ExtraWorkers,
+		barrier:       drainOf(r.Barrier),
+		keys:          keysOf(r.Keys),
 		hasSpares:     r.HasSpares,
 		revision:      r.Revision,
 		helpers:       decodeScheduling(r.HelpersInForce),

@@ -64,6 +64,9 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	if hasKnob(change, instrumentation.ExtraWorkers) {
 		return v.applyExtraWorkers(ctx, change)
 	}
+	if hasKnob(change, instrumentation.Keys) {
+		return v.applyKeys(ctx, change)
+	}
 	d, err := v.readForChange(ctx, change)
 	if err != nil {
 		return err

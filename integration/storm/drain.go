@@ -60,7 +60,7 @@ func (v *view) Drain(ctx context.Context, change engine.Change) (engine.Drain, e
 	}
 	t := v.topologies[change.Topology]
 	// A change of the probe has a wait of its own, in which the supervisors fetch its classes.
-	if t == nil || hasKnob(change, instrumentation.Probe) {
+	if t == nil || hasKnob(change, instrumentation.Probe) || hasKnob(change, instrumentation.Keys) {
 		return nil, nil
 	}
 	reports := v.latestReports(t, change.Topology)
@@ -120,6 +120,8 @@ type drainTerms struct {
 	// quiet is how long all workers must have had nothing to do. With a tick, that must be so again one tick later.
 	quiet, tick time.Duration
 	leftAtLeast time.Duration
+	// prepare, unless nil, comes first. If it fails, nothing is closed.
+	prepare func(context.Context) error
 }
 
 // drain implements [engine.Drain] through the probes.
@@ -138,7 +140,7 @@ type drain struct {
 func startDrain(probes drainedProbes, terms drainTerms) *drain {
 	d := &drain{drainTerms: terms, probes: probes, done: make(chan struct{})}
 	d.finish = sync.OnceFunc(func() { close(d.done) })
-	ctx, stop := context.WithTimeout(context.Background(), max(terms.limit, closeTimeout)+sendTimeout)
+	ctx, stop := context.WithCancel(context.Background())
 	d.stop = stop
 	d.watching.Go(func() { d.watch(ctx) })
 	return d
@@ -148,6 +150,11 @@ func startDrain(probes drainedProbes, terms drainTerms) *drain {
 func (d *drain) watch(ctx context.Context) {
 	defer d.finish()
 	defer d.lost.Store(true)
+	if d.prepare != nil && d.prepare(ctx) != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, max(d.limit, closeTimeout)+sendTimeout)
+	defer cancel()
 	began, polls := time.Now(), time.Tick(drainPoll)
 	var renewed, firstQuiet time.Time
 	wasClosed := false

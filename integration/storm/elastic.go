@@ -16,22 +16,48 @@ type elasticSpec struct {
 	stages     map[string]spreadStage
 }
 
-type spreadStage struct{ baseTasks, perWorker int }
+type spreadStage struct {
+	baseTasks, perWorker int
+	// isKeyed is set for a stage that has executors in extra workers only if it is stateless.
+	isKeyed bool
+}
+
+// keyedStages returns their names, in order.
+func (e elasticSpec) keyedStages() (names []string) {
+	for name, stage := range e.stages {
+		if stage.isKeyed {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// keyedStagesIn returns the keyed stage of each of a worker's executors that has one.
+func (e elasticSpec) keyedStagesIn(a assignment) (names []string) {
+	for _, x := range a.executors {
+		if e.stages[x.Component].isKeyed {
+			names = append(names, x.Component)
+		}
+	}
+	return names
+}
 
 // readElastic reads what the installer has stored, and marks the spread stages.
 func readElastic(components []instrumentation.Component, conf settings) (e elasticSpec) {
 	stages, _ := conf["weir.elastic.stages"].(map[string]any)
+	keyed, _ := conf["weir.elastic.keyed"].(map[string]any)
 	workers := conf.number("weir.elastic.workers")
 	for i := range components {
 		c := &components[i]
-		each := settings(stages).number(c.Name)
+		each := max(settings(stages).number(c.Name), settings(keyed).number(c.Name))
 		if each < 1 || workers < 1 || c.Tasks <= each*workers {
 			continue
 		}
 		if e.stages == nil {
 			e = elasticSpec{maxWorkers: workers, stages: map[string]spreadStage{}}
 		}
-		e.stages[c.Name] = spreadStage{baseTasks: c.Tasks - each*workers, perWorker: each}
+		e.stages[c.Name] = spreadStage{baseTasks: c.Tasks - each*workers, perWorker: each, isKeyed: keyed[c.Name] != nil}
 	}
 	return e
 }
@@ -138,7 +164,13 @@ func (t *topology) describeElastic(out *instrumentation.Topology, l elasticLayou
 	}
 	out.Elastic = instrumentation.Elastic{Max: t.elastic.maxWorkers, Assigned: l.assigned}
 	for i := range out.Components {
-		out.Components[i].PerExtraWorker = t.elastic.stages[out.Components[i].Name].perWorker
+		c := &out.Components[i]
+		if stage := t.elastic.stages[c.Name]; stage.isKeyed {
+			// The sidecar knows whether it is spread. Tasks without a place get no keys, and do not count.
+			c.Keys.PerExtraWorker, c.Tasks = stage.perWorker, placedTasks(c)
+		} else {
+			c.PerExtraWorker = stage.perWorker
+		}
 	}
 	for i := len(l.base); i < len(out.Workers); i++ {
 		out.Workers[i].Extra = true
@@ -146,4 +178,11 @@ func (t *topology) describeElastic(out *instrumentation.Topology, l elasticLayou
 	if cluster.pins {
 		out.Knobs = append(out.Knobs, instrumentation.ExtraWorkers)
 	}
+}
+
+func placedTasks(c *instrumentation.Component) (tasks int) {
+	for _, e := range c.Executors {
+		tasks += e.LastTask - e.FirstTask + 1
+	}
+	return tasks
 }

@@ -128,6 +128,7 @@ func Capabilities() engine.Capabilities {
 			instrumentation.Executors,
 			instrumentation.Workers,
 			instrumentation.ExtraWorkers,
+			instrumentation.Keys,
 			instrumentation.Restart,
 			instrumentation.Setting,
 			instrumentation.Priority,
@@ -169,8 +170,8 @@ func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) 
 	return e.own.Observe(ctx)
 }
 
-// Apply rebalances a topology, changes its extra workers, or has one worker exit. Task counts stay as they are,
-// and under blob ACLs it sends no settings, which Nimbus would store in the caller's name.
+// Apply rebalances a topology, changes its extra workers, moves keys, or has one worker exit. Task counts stay
+// as they are, and under blob ACLs it sends no settings, which Nimbus would store in the caller's name.
 func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	return e.own.Apply(ctx, change)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation/collector"
@@ -21,6 +22,9 @@ type extraWorkersChange struct {
 	messageTimeout time.Duration
 	// leaving are the workers to remove that must be emptied first. One that is down needs no emptying.
 	leaving []*collector.Worker
+	// keyed are the keyed stages that have executors in those.
+	keyed []string
+	move  keyMove
 }
 
 func (v *view) checkExtraWorkers(ctx context.Context, change engine.Change) (c extraWorkersChange, _ error) {
@@ -49,14 +53,23 @@ func (v *view) checkExtraWorkers(ctx context.Context, change engine.Change) (c e
 		return c, fmt.Errorf("%w: the scheduler has yet to give it %d extra workers", engine.ErrOutdated, asked)
 	}
 	c = extraWorkersChange{cluster: d.cluster, messageTimeout: t.messageTimeout}
+	c.move = v.newKeyMove(t, change, layout.base, int(target.To))
 	reports := v.latestReports(t, change.Topology)
 	for number := int(target.To) + 1; number <= layout.assigned; number++ {
 		a, assigned := layout.extra[number]
 		heard, sending := layout.senders(number, reports)
 		if report := a.report(reports); report != nil {
 			c.leaving = append(c.leaving, report)
+			c.keyed = append(c.keyed, t.elastic.keyedStagesIn(a)...)
 		} else if assigned && (sending > 0 || heard < len(layout.base)) {
 			return c, fmt.Errorf("the worker at %s may hold tuples, and its probe is not heard", a.id)
+		}
+	}
+	slices.Sort(c.keyed)
+	c.keyed = slices.Compact(c.keyed)
+	for _, stage := range c.keyed {
+		if !slices.Contains(v.stateless(change.Topology), stage) {
+			return c, fmt.Errorf("they may have keys of %s, which is no longer listed under stateless", stage)
 		}
 	}
 	return c, nil
@@ -77,26 +90,44 @@ func (v *view) emptyExtraWorkers(ctx context.Context, change engine.Change) (eng
 			return nil, err
 		}
 	}
-	return startDrain(probes, drainTerms{limit: checked.messageTimeout + retireMargin, quiet: quietIfAcked}), nil
+	terms := drainTerms{limit: checked.messageTimeout + retireMargin, quiet: quietIfAcked}
+	if len(checked.keyed) > 0 {
+		vacate := func(ctx context.Context) error { return checked.move.vacate(ctx, checked.keyed) }
+		terms.prepare = func(ctx context.Context) error { return v.mover.start(ctx, change.Topology, vacate).wait() }
+	}
+	return startDrain(probes, terms), nil
 }
 
-// applyExtraWorkers asks the scheduler, which acts in Nimbus's next round.
+// applyExtraWorkers asks the scheduler, which acts in Nimbus's next round. Keys follow once new workers are up.
 func (v *view) applyExtraWorkers(ctx context.Context, change engine.Change) error {
 	checked, err := v.checkExtraWorkers(ctx, change)
 	if err != nil {
 		return err
 	}
 	for _, report := range checked.leaving {
-		if !report.Retired {
-			return fmt.Errorf("the extra worker on port %d still holds tuples", report.Port)
+		if report.Retired {
+			continue
 		}
+		if _, fault := v.mover.status(change.Topology); fault != "" {
+			return fmt.Errorf("the extra worker on port %d still has keys: %s", report.Port, fault)
+		}
+		return fmt.Errorf("the extra worker on port %d still holds tuples", report.Port)
 	}
 	if change.Confirm != nil {
 		if err := change.Confirm(ctx); err != nil {
 			return err
 		}
 	}
-	if err := v.placements.request(ctx, checked.cluster, change.Topology, int(change.Targets[0].To)); err != nil {
+	target := change.Targets[0]
+	stateless := func() []string { return v.stateless(change.Topology) }
+	// An earlier move may still wait for workers that now go.
+	v.mover.cancel(change.Topology)
+	if target.To > target.From && len(stateless()) > 0 {
+		spread := func(ctx context.Context) error { return checked.move.spread(ctx, stateless) }
+		v.mover.start(context.WithoutCancel(ctx), change.Topology, spread)
+	}
+	request := workersRequest{Count: int(target.To), Stateless: stateless()}
+	if err := v.placements.request(ctx, checked.cluster, change.Topology, request); err != nil {
 		// The write may have got through, and is repeated if not.
 		return fmt.Errorf("%w: %w", engine.ErrOutcomeUnknown, err)
 	}

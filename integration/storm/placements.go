@@ -37,6 +37,8 @@ type workersRequest struct {
 	Count int `json:"count"`
 	// Until is in milliseconds since 1970.
 	Until int64 `json:"until"`
+	// Stateless are the keyed stages that get executors in the new ones.
+	Stateless []string `json:"stateless,omitempty"`
 }
 
 type topologyPlacement struct {
@@ -193,9 +195,15 @@ func (s *placementStore) requestFor(topology string) (extraWorkers int, stands b
 }
 
 // request returns once the scheduler can read how many extra workers a topology is to have.
-func (s *placementStore) request(ctx context.Context, cluster clusterSettings, topology string, count int) error {
+func (s *placementStore) request(
+	ctx context.Context,
+	cluster clusterSettings,
+	topology string,
+	request workersRequest,
+) error {
 	requests := s.standingRequests()
-	requests[topology] = workersRequest{Count: count, Until: s.engine.now().Add(engine.ExtraWorkersTimeout).UnixMilli()}
+	request.Until = s.engine.now().Add(engine.ExtraWorkersTimeout).UnixMilli()
+	requests[topology] = request
 	s.requests.Store(&requests)
 	if s.desired.Load() == nil {
 		return errors.New("it is written once the placements are known")

@@ -133,6 +133,9 @@ func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettin
 	if spec.probed {
 		spec.elastic = readElastic(spec.components, conf)
 	}
+	for _, name := range spec.elastic.keyedStages() {
+		spec.submission.Executors[name] = spec.elastic.stages[name].baseTasks
+	}
 	// Only a probe can tell when a worker has new settings.
 	spec.revision = int64(conf.number(revisionKey))
 	if spec.probed && !cluster.blobACLs {

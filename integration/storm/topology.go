@@ -25,6 +25,8 @@ type topology struct {
 	// watchesDrain is set if every worker's probe is heard, and would report on a drain.
 	// tracksTuples is set if every tuple is acked.
 	watchesDrain, tracksTuples bool
+	// worksElsewhere is set if some component may have work in hand while its executors are idle.
+	worksElsewhere bool
 	// These last as long as the deployment, though its spec may be read anew.
 	serializationResults serializationResults
 	leftovers            leftovers
@@ -151,6 +153,7 @@ func (t *topology) describe(
 	}
 	placed := t.isPlaced(layout)
 	var latency time.Duration
+	t.worksElsewhere = false
 	for i := range out.Components {
 		c := &out.Components[i]
 		facts := aggregate(c, measured[c.Name])
@@ -163,6 +166,7 @@ func (t *topology) describe(
 			t.positions[c.Name] = facts.positions
 		}
 		latency = max(latency, facts.completion)
+		t.worksElsewhere = t.worksElsewhere || c.Unmeasurable != ""
 		if t.acked && facts.untracked && t.coordinators[c.Name] == "" {
 			t.tracksTuples = false
 			out.Restart.Loses = append(out.Restart.Loses,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/sourcegraph/conc"
@@ -21,6 +22,8 @@ type view struct {
 	reader     *collector.Reader
 	cache      *topologyCache
 	placements *placementStore
+	mover      *keyMover
+	held       atomic.Pointer[[]engine.Holding]
 	cluster    clusterSettings
 	topologies map[string]*topology
 }
@@ -31,6 +34,7 @@ func (e *Engine) newView(reader *collector.Reader) *view {
 		reader:     reader,
 		cache:      newTopologyCache(e),
 		placements: &placementStore{engine: e, changed: make(chan struct{}, 1)},
+		mover:      &keyMover{now: func() time.Time { return e.now() }, latest: map[string]*moveRun{}},
 		topologies: map[string]*topology{},
 	}
 }
@@ -40,12 +44,16 @@ func (e *Engine) newClusterView(reader *collector.Reader) engine.Engine { return
 func (v *view) Run(ctx context.Context) error {
 	var tasks conc.WaitGroup
 	defer tasks.Wait()
+	defer v.mover.stop()
 	tasks.Go(func() { v.placements.run(ctx) })
 	v.cache.run(ctx)
 	return nil
 }
 
-func (v *view) Hold(all []engine.Holding) { v.placements.setDesired(all) }
+func (v *view) Hold(all []engine.Holding) {
+	v.held.Store(&all)
+	v.placements.setDesired(all)
+}
 
 func (v *view) Wake() <-chan struct{} { return v.engine.Wake() }
 
@@ -77,6 +85,7 @@ func (v *view) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 			})
 		}
 	}
+	v.mover.keepOnly(v.topologies)
 	iter.ForEachIdx(snapshot.Topologies, func(i int, out *instrumentation.Topology) {
 		v.fillIn(out, read[i], reports[out.ID], snapshot.TakenAt)
 	})
@@ -137,6 +146,7 @@ func (v *view) describe(
 	reports, notes := t.withoutUntrusted(reports, v.engine.workerUsers)
 	described := t.describe(e, reports, v.cluster, now)
 	described.Notes = append(described.Notes, notes...)
+	v.describeKeys(&described, t, e, reports)
 	e.probed = false
 	described.Crashes = e.crashes
 	return described

@@ -30,6 +30,8 @@ type Holding struct {
 	// has a cap or a weight. By these a host knows its own.
 	Tasks   map[string][]int `json:"tasks,omitempty"`
 	Workers map[string]int   `json:"workers,omitempty"`
+	// Stateless names the keyed stages whose keys may move.
+	Stateless []string `json:"stateless,omitempty"`
 	// Profile asks for the cost of each tuple.
 	Profile bool `json:"profile,omitempty"`
 }

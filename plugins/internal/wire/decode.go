@@ -174,8 +174,8 @@ func DecodeTarget(t *Target) instrumentation.Target {
 func decodeComponent(c *Component) instrumentation.Component {
 	source := OrEmpty(c.Source)
 	return instrumentation.Component{
-		PerExtraWorker: int(c.PerExtraWorker),
-		Name:           c.Name, Role: instrumentation.Role(c.Role), Tasks: int(c.Tasks), Unmeasurable: c.Unmeasurable,
+		PerExtraWorker: int(c.PerExtraWorker), Keys: decodeKeys(c.Keys),
+		Name: c.Name, Role: instrumentation.Role(c.Role), Tasks: int(c.Tasks), Unmeasurable: c.Unmeasurable,
 		Stateful: c.Stateful, Single: c.Single,
 		Reserves: *decodeResources(OrEmpty(c.Reserves)), HeapMB: c.HeapMb, Timing: decodeTiming(c.Timing),
 		Spare: c.Spare, Narrowable: c.Narrowable, MaxPending: int(c.MaxPending),
@@ -185,6 +185,16 @@ func decodeComponent(c *Component) instrumentation.Component {
 			BacklogAge: DecodeInt[time.Duration](source.BacklogAge), Partitions: DecodeInt[int](source.Partitions),
 			Fault: source.Fault,
 		},
+	}
+}
+
+func decodeKeys(k *KeyBalance) instrumentation.KeyBalance {
+	if k == nil {
+		return instrumentation.KeyBalance{}
+	}
+	return instrumentation.KeyBalance{
+		PerExtraWorker: int(k.PerExtraWorker), Moves: int(k.Moves), Tuples: int(k.Tuples),
+		Busiest: k.Busiest, Evened: k.Evened, Hottest: k.Hottest, Fault: k.Fault,
 	}
 }
 

@@ -199,8 +199,8 @@ func EncodeTarget(t instrumentation.Target) *Target {
 
 func encodeComponent(c *instrumentation.Component) *Component {
 	return &Component{
-		PerExtraWorker: int64(c.PerExtraWorker),
-		Name:           Text(c.Name), Role: string(c.Role), Tasks: int64(c.Tasks), Unmeasurable: Text(c.Unmeasurable),
+		PerExtraWorker: int64(c.PerExtraWorker), Keys: encodeKeys(c.Keys),
+		Name: Text(c.Name), Role: string(c.Role), Tasks: int64(c.Tasks), Unmeasurable: Text(c.Unmeasurable),
 		Stateful: Text(c.Stateful), Single: Text(c.Single),
 		Reserves: encodeResources(&c.Reserves), HeapMb: c.HeapMB, Timing: encodeTiming(c.Timing),
 		Spare: c.Spare, Narrowable: c.Narrowable, MaxPending: int64(c.MaxPending), Intake: encodeIntake(c.Intake),
@@ -209,6 +209,16 @@ func encodeComponent(c *instrumentation.Component) *Component {
 			BacklogAge: EncodeInt(c.Source.BacklogAge), Partitions: EncodeInt(c.Source.Partitions),
 			Fault: Text(c.Source.Fault),
 		},
+	}
+}
+
+func encodeKeys(k instrumentation.KeyBalance) *KeyBalance {
+	if k == (instrumentation.KeyBalance{}) {
+		return nil
+	}
+	return &KeyBalance{
+		PerExtraWorker: int64(k.PerExtraWorker), Moves: int64(k.Moves), Tuples: int64(k.Tuples),
+		Busiest: k.Busiest, Evened: k.Evened, Hottest: k.Hottest, Fault: Text(k.Fault),
 	}
 }
 

@@ -1359,6 +1359,7 @@ type Component struct {
 	Stateful       string                 `protobuf:"bytes,14,opt,name=stateful,proto3" json:"stateful,omitempty"`
 	Single         string                 `protobuf:"bytes,15,opt,name=single,proto3" json:"single,omitempty"`
 	PerExtraWorker int64                  `protobuf:"varint,16,opt,name=per_extra_worker,json=perExtraWorker,proto3" json:"per_extra_worker,omitempty"`
+	Keys           *KeyBalance            `protobuf:"bytes,17,opt,name=keys,proto3" json:"keys,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -1505,6 +1506,105 @@ func (x *Component) GetPerExtraWorker() int64 {
 	return 0
 }
 
+func (x *Component) GetKeys() *KeyBalance {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+type KeyBalance struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	PerExtraWorker int64                  `protobuf:"varint,1,opt,name=per_extra_worker,json=perExtraWorker,proto3" json:"per_extra_worker,omitempty"`
+	Moves          int64                  `protobuf:"varint,2,opt,name=moves,proto3" json:"moves,omitempty"`
+	Tuples         int64                  `protobuf:"varint,3,opt,name=tuples,proto3" json:"tuples,omitempty"`
+	Busiest        float64                `protobuf:"fixed64,4,opt,name=busiest,proto3" json:"busiest,omitempty"`
+	Evened         float64                `protobuf:"fixed64,5,opt,name=evened,proto3" json:"evened,omitempty"`
+	Hottest        float64                `protobuf:"fixed64,6,opt,name=hottest,proto3" json:"hottest,omitempty"`
+	Fault          string                 `protobuf:"bytes,7,opt,name=fault,proto3" json:"fault,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *KeyBalance) Reset() {
+	*x = KeyBalance{}
+	mi := &file_policy_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyBalance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyBalance) ProtoMessage() {}
+
+func (x *KeyBalance) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyBalance.ProtoReflect.Descriptor instead.
+func (*KeyBalance) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *KeyBalance) GetPerExtraWorker() int64 {
+	if x != nil {
+		return x.PerExtraWorker
+	}
+	return 0
+}
+
+func (x *KeyBalance) GetMoves() int64 {
+	if x != nil {
+		return x.Moves
+	}
+	return 0
+}
+
+func (x *KeyBalance) GetTuples() int64 {
+	if x != nil {
+		return x.Tuples
+	}
+	return 0
+}
+
+func (x *KeyBalance) GetBusiest() float64 {
+	if x != nil {
+		return x.Busiest
+	}
+	return 0
+}
+
+func (x *KeyBalance) GetEvened() float64 {
+	if x != nil {
+		return x.Evened
+	}
+	return 0
+}
+
+func (x *KeyBalance) GetHottest() float64 {
+	if x != nil {
+		return x.Hottest
+	}
+	return 0
+}
+
+func (x *KeyBalance) GetFault() string {
+	if x != nil {
+		return x.Fault
+	}
+	return ""
+}
+
 type Intake struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Rate          float64                `protobuf:"fixed64,1,opt,name=rate,proto3" json:"rate,omitempty"`
@@ -1515,7 +1615,7 @@ type Intake struct {
 
 func (x *Intake) Reset() {
 	*x = Intake{}
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1527,7 +1627,7 @@ func (x *Intake) String() string {
 func (*Intake) ProtoMessage() {}
 
 func (x *Intake) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1540,7 +1640,7 @@ func (x *Intake) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Intake.ProtoReflect.Descriptor instead.
 func (*Intake) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{18}
+	return file_policy_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Intake) GetRate() float64 {
@@ -1575,7 +1675,7 @@ type Timing struct {
 
 func (x *Timing) Reset() {
 	*x = Timing{}
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1587,7 +1687,7 @@ func (x *Timing) String() string {
 func (*Timing) ProtoMessage() {}
 
 func (x *Timing) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1600,7 +1700,7 @@ func (x *Timing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Timing.ProtoReflect.Descriptor instead.
 func (*Timing) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{19}
+	return file_policy_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Timing) GetRelease() string {
@@ -1686,7 +1786,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1698,7 +1798,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1711,7 +1811,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{20}
+	return file_policy_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Source) GetOffered() float64 {
@@ -1763,7 +1863,7 @@ type Edge struct {
 
 func (x *Edge) Reset() {
 	*x = Edge{}
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1775,7 +1875,7 @@ func (x *Edge) String() string {
 func (*Edge) ProtoMessage() {}
 
 func (x *Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1788,7 +1888,7 @@ func (x *Edge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edge.ProtoReflect.Descriptor instead.
 func (*Edge) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{21}
+	return file_policy_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Edge) GetFromComponent() string {
@@ -1848,7 +1948,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1860,7 +1960,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1873,7 +1973,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{22}
+	return file_policy_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Executor) GetFirstTask() int64 {
@@ -1941,7 +2041,7 @@ type Realtime struct {
 
 func (x *Realtime) Reset() {
 	*x = Realtime{}
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1953,7 +2053,7 @@ func (x *Realtime) String() string {
 func (*Realtime) ProtoMessage() {}
 
 func (x *Realtime) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1966,7 +2066,7 @@ func (x *Realtime) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Realtime.ProtoReflect.Descriptor instead.
 func (*Realtime) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{23}
+	return file_policy_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Realtime) GetWoken() bool {
@@ -2037,7 +2137,7 @@ type Scheduling struct {
 
 func (x *Scheduling) Reset() {
 	*x = Scheduling{}
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2049,7 +2149,7 @@ func (x *Scheduling) String() string {
 func (*Scheduling) ProtoMessage() {}
 
 func (x *Scheduling) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2062,7 +2162,7 @@ func (x *Scheduling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scheduling.ProtoReflect.Descriptor instead.
 func (*Scheduling) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{24}
+	return file_policy_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Scheduling) GetSchedulingClass() string {
@@ -2122,7 +2222,7 @@ type Reading struct {
 
 func (x *Reading) Reset() {
 	*x = Reading{}
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2134,7 +2234,7 @@ func (x *Reading) String() string {
 func (*Reading) ProtoMessage() {}
 
 func (x *Reading) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2147,7 +2247,7 @@ func (x *Reading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reading.ProtoReflect.Descriptor instead.
 func (*Reading) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{25}
+	return file_policy_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Reading) GetOrigin() string {
@@ -2309,7 +2409,7 @@ type Flow struct {
 
 func (x *Flow) Reset() {
 	*x = Flow{}
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2321,7 +2421,7 @@ func (x *Flow) String() string {
 func (*Flow) ProtoMessage() {}
 
 func (x *Flow) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2334,7 +2434,7 @@ func (x *Flow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flow.ProtoReflect.Descriptor instead.
 func (*Flow) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{26}
+	return file_policy_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Flow) GetComponent() string {
@@ -2383,7 +2483,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2395,7 +2495,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2408,7 +2508,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{27}
+	return file_policy_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Worker) GetId() string {
@@ -2492,7 +2592,7 @@ type Memory struct {
 
 func (x *Memory) Reset() {
 	*x = Memory{}
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2504,7 +2604,7 @@ func (x *Memory) String() string {
 func (*Memory) ProtoMessage() {}
 
 func (x *Memory) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2517,7 +2617,7 @@ func (x *Memory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Memory.ProtoReflect.Descriptor instead.
 func (*Memory) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{28}
+	return file_policy_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Memory) GetLiveMb() float64 {
@@ -2552,7 +2652,7 @@ type Allotment struct {
 
 func (x *Allotment) Reset() {
 	*x = Allotment{}
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2564,7 +2664,7 @@ func (x *Allotment) String() string {
 func (*Allotment) ProtoMessage() {}
 
 func (x *Allotment) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2577,7 +2677,7 @@ func (x *Allotment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allotment.ProtoReflect.Descriptor instead.
 func (*Allotment) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{29}
+	return file_policy_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Allotment) GetCap() float64 {
@@ -2612,7 +2712,7 @@ type RestartCost struct {
 
 func (x *RestartCost) Reset() {
 	*x = RestartCost{}
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2624,7 +2724,7 @@ func (x *RestartCost) String() string {
 func (*RestartCost) ProtoMessage() {}
 
 func (x *RestartCost) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2637,7 +2737,7 @@ func (x *RestartCost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartCost.ProtoReflect.Descriptor instead.
 func (*RestartCost) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{30}
+	return file_policy_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RestartCost) GetPause() int64 {
@@ -2672,7 +2772,7 @@ type Goal struct {
 
 func (x *Goal) Reset() {
 	*x = Goal{}
-	mi := &file_policy_proto_msgTypes[31]
+	mi := &file_policy_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2684,7 +2784,7 @@ func (x *Goal) String() string {
 func (*Goal) ProtoMessage() {}
 
 func (x *Goal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[31]
+	mi := &file_policy_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2697,7 +2797,7 @@ func (x *Goal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Goal.ProtoReflect.Descriptor instead.
 func (*Goal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{31}
+	return file_policy_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Goal) GetThroughput() float64 {
@@ -2731,7 +2831,7 @@ type LatencyBound struct {
 
 func (x *LatencyBound) Reset() {
 	*x = LatencyBound{}
-	mi := &file_policy_proto_msgTypes[32]
+	mi := &file_policy_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2743,7 +2843,7 @@ func (x *LatencyBound) String() string {
 func (*LatencyBound) ProtoMessage() {}
 
 func (x *LatencyBound) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[32]
+	mi := &file_policy_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2756,7 +2856,7 @@ func (x *LatencyBound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LatencyBound.ProtoReflect.Descriptor instead.
 func (*LatencyBound) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{32}
+	return file_policy_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *LatencyBound) GetQuantile() float64 {
@@ -2786,7 +2886,7 @@ type Class struct {
 
 func (x *Class) Reset() {
 	*x = Class{}
-	mi := &file_policy_proto_msgTypes[33]
+	mi := &file_policy_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2798,7 +2898,7 @@ func (x *Class) String() string {
 func (*Class) ProtoMessage() {}
 
 func (x *Class) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[33]
+	mi := &file_policy_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2811,7 +2911,7 @@ func (x *Class) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Class.ProtoReflect.Descriptor instead.
 func (*Class) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{33}
+	return file_policy_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Class) GetName() string {
@@ -2868,7 +2968,7 @@ type Limits struct {
 
 func (x *Limits) Reset() {
 	*x = Limits{}
-	mi := &file_policy_proto_msgTypes[34]
+	mi := &file_policy_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2880,7 +2980,7 @@ func (x *Limits) String() string {
 func (*Limits) ProtoMessage() {}
 
 func (x *Limits) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[34]
+	mi := &file_policy_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2893,7 +2993,7 @@ func (x *Limits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limits.ProtoReflect.Descriptor instead.
 func (*Limits) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{34}
+	return file_policy_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Limits) GetExecutors() *Range {
@@ -2983,7 +3083,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_policy_proto_msgTypes[35]
+	mi := &file_policy_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2995,7 +3095,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[35]
+	mi := &file_policy_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3008,7 +3108,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{35}
+	return file_policy_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Range) GetMin() int64 {
@@ -3040,7 +3140,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_policy_proto_msgTypes[36]
+	mi := &file_policy_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3052,7 +3152,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[36]
+	mi := &file_policy_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3065,7 +3165,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{36}
+	return file_policy_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Target) GetKnob() string {
@@ -3129,7 +3229,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_policy_proto_msgTypes[37]
+	mi := &file_policy_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3141,7 +3241,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[37]
+	mi := &file_policy_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3154,7 +3254,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{37}
+	return file_policy_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Grant) GetCore() int64 {
@@ -3200,7 +3300,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_policy_proto_msgTypes[38]
+	mi := &file_policy_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3212,7 +3312,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[38]
+	mi := &file_policy_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3225,7 +3325,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{38}
+	return file_policy_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Outcome) GetAt() int64 {
@@ -3286,7 +3386,7 @@ type Proposals struct {
 
 func (x *Proposals) Reset() {
 	*x = Proposals{}
-	mi := &file_policy_proto_msgTypes[39]
+	mi := &file_policy_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3298,7 +3398,7 @@ func (x *Proposals) String() string {
 func (*Proposals) ProtoMessage() {}
 
 func (x *Proposals) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[39]
+	mi := &file_policy_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3311,7 +3411,7 @@ func (x *Proposals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposals.ProtoReflect.Descriptor instead.
 func (*Proposals) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{39}
+	return file_policy_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Proposals) GetProposals() []*Proposal {
@@ -3340,7 +3440,7 @@ type Proposal struct {
 
 func (x *Proposal) Reset() {
 	*x = Proposal{}
-	mi := &file_policy_proto_msgTypes[40]
+	mi := &file_policy_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3352,7 +3452,7 @@ func (x *Proposal) String() string {
 func (*Proposal) ProtoMessage() {}
 
 func (x *Proposal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[40]
+	mi := &file_policy_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3365,7 +3465,7 @@ func (x *Proposal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposal.ProtoReflect.Descriptor instead.
 func (*Proposal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{40}
+	return file_policy_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Proposal) GetTopology() string {
@@ -3450,7 +3550,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_policy_proto_msgTypes[41]
+	mi := &file_policy_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3462,7 +3562,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[41]
+	mi := &file_policy_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3475,7 +3575,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{41}
+	return file_policy_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Step) GetKind() string {
@@ -3516,7 +3616,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_policy_proto_msgTypes[42]
+	mi := &file_policy_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3528,7 +3628,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[42]
+	mi := &file_policy_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3541,7 +3641,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{42}
+	return file_policy_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Effect) GetThroughput() float64 {
@@ -3570,7 +3670,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_policy_proto_msgTypes[43]
+	mi := &file_policy_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3582,7 +3682,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[43]
+	mi := &file_policy_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3595,7 +3695,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{43}
+	return file_policy_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Finding) GetComponent() string {
@@ -3755,7 +3855,7 @@ const file_policy_proto_rawDesc = "" +
 	"\x04text\x18\x04 \x01(\tR\x04text\"A\n" +
 	"\tHistogram\x12\x1c\n" +
 	"\tlatencies\x18\x01 \x03(\x03R\tlatencies\x12\x16\n" +
-	"\x06counts\x18\x02 \x03(\x03R\x06counts\"\xba\x04\n" +
+	"\x06counts\x18\x02 \x03(\x03R\x06counts\"\xea\x04\n" +
 	"\tComponent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12\x14\n" +
@@ -3776,7 +3876,17 @@ const file_policy_proto_rawDesc = "" +
 	"\x06intake\x18\r \x01(\v2\x16.weir.policy.v1.IntakeR\x06intake\x12\x1a\n" +
 	"\bstateful\x18\x0e \x01(\tR\bstateful\x12\x16\n" +
 	"\x06single\x18\x0f \x01(\tR\x06single\x12(\n" +
-	"\x10per_extra_worker\x18\x10 \x01(\x03R\x0eperExtraWorker\"9\n" +
+	"\x10per_extra_worker\x18\x10 \x01(\x03R\x0eperExtraWorker\x12.\n" +
+	"\x04keys\x18\x11 \x01(\v2\x1a.weir.policy.v1.KeyBalanceR\x04keys\"\xc6\x01\n" +
+	"\n" +
+	"KeyBalance\x12(\n" +
+	"\x10per_extra_worker\x18\x01 \x01(\x03R\x0eperExtraWorker\x12\x14\n" +
+	"\x05moves\x18\x02 \x01(\x03R\x05moves\x12\x16\n" +
+	"\x06tuples\x18\x03 \x01(\x03R\x06tuples\x12\x18\n" +
+	"\abusiest\x18\x04 \x01(\x01R\abusiest\x12\x16\n" +
+	"\x06evened\x18\x05 \x01(\x01R\x06evened\x12\x18\n" +
+	"\ahottest\x18\x06 \x01(\x01R\ahottest\x12\x14\n" +
+	"\x05fault\x18\a \x01(\tR\x05fault\"9\n" +
 	"\x06Intake\x12\x12\n" +
 	"\x04rate\x18\x01 \x01(\x01R\x04rate\x12\x1b\n" +
 	"\tin_flight\x18\x02 \x01(\x03R\binFlight\"\xfc\x01\n" +
@@ -4031,7 +4141,7 @@ func file_policy_proto_rawDescGZIP() []byte {
 	return file_policy_proto_rawDescData
 }
 
-var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_policy_proto_goTypes = []any{
 	(*Empty)(nil),        // 0: weir.policy.v1.Empty
 	(*State)(nil),        // 1: weir.policy.v1.State
@@ -4051,97 +4161,99 @@ var file_policy_proto_goTypes = []any{
 	(*Bar)(nil),          // 15: weir.policy.v1.Bar
 	(*Histogram)(nil),    // 16: weir.policy.v1.Histogram
 	(*Component)(nil),    // 17: weir.policy.v1.Component
-	(*Intake)(nil),       // 18: weir.policy.v1.Intake
-	(*Timing)(nil),       // 19: weir.policy.v1.Timing
-	(*Source)(nil),       // 20: weir.policy.v1.Source
-	(*Edge)(nil),         // 21: weir.policy.v1.Edge
-	(*Executor)(nil),     // 22: weir.policy.v1.Executor
-	(*Realtime)(nil),     // 23: weir.policy.v1.Realtime
-	(*Scheduling)(nil),   // 24: weir.policy.v1.Scheduling
-	(*Reading)(nil),      // 25: weir.policy.v1.Reading
-	(*Flow)(nil),         // 26: weir.policy.v1.Flow
-	(*Worker)(nil),       // 27: weir.policy.v1.Worker
-	(*Memory)(nil),       // 28: weir.policy.v1.Memory
-	(*Allotment)(nil),    // 29: weir.policy.v1.Allotment
-	(*RestartCost)(nil),  // 30: weir.policy.v1.RestartCost
-	(*Goal)(nil),         // 31: weir.policy.v1.Goal
-	(*LatencyBound)(nil), // 32: weir.policy.v1.LatencyBound
-	(*Class)(nil),        // 33: weir.policy.v1.Class
-	(*Limits)(nil),       // 34: weir.policy.v1.Limits
-	(*Range)(nil),        // 35: weir.policy.v1.Range
-	(*Target)(nil),       // 36: weir.policy.v1.Target
-	(*Grant)(nil),        // 37: weir.policy.v1.Grant
-	(*Outcome)(nil),      // 38: weir.policy.v1.Outcome
-	(*Proposals)(nil),    // 39: weir.policy.v1.Proposals
-	(*Proposal)(nil),     // 40: weir.policy.v1.Proposal
-	(*Step)(nil),         // 41: weir.policy.v1.Step
-	(*Effect)(nil),       // 42: weir.policy.v1.Effect
-	(*Finding)(nil),      // 43: weir.policy.v1.Finding
-	nil,                  // 44: weir.policy.v1.Node.LabelsEntry
+	(*KeyBalance)(nil),   // 18: weir.policy.v1.KeyBalance
+	(*Intake)(nil),       // 19: weir.policy.v1.Intake
+	(*Timing)(nil),       // 20: weir.policy.v1.Timing
+	(*Source)(nil),       // 21: weir.policy.v1.Source
+	(*Edge)(nil),         // 22: weir.policy.v1.Edge
+	(*Executor)(nil),     // 23: weir.policy.v1.Executor
+	(*Realtime)(nil),     // 24: weir.policy.v1.Realtime
+	(*Scheduling)(nil),   // 25: weir.policy.v1.Scheduling
+	(*Reading)(nil),      // 26: weir.policy.v1.Reading
+	(*Flow)(nil),         // 27: weir.policy.v1.Flow
+	(*Worker)(nil),       // 28: weir.policy.v1.Worker
+	(*Memory)(nil),       // 29: weir.policy.v1.Memory
+	(*Allotment)(nil),    // 30: weir.policy.v1.Allotment
+	(*RestartCost)(nil),  // 31: weir.policy.v1.RestartCost
+	(*Goal)(nil),         // 32: weir.policy.v1.Goal
+	(*LatencyBound)(nil), // 33: weir.policy.v1.LatencyBound
+	(*Class)(nil),        // 34: weir.policy.v1.Class
+	(*Limits)(nil),       // 35: weir.policy.v1.Limits
+	(*Range)(nil),        // 36: weir.policy.v1.Range
+	(*Target)(nil),       // 37: weir.policy.v1.Target
+	(*Grant)(nil),        // 38: weir.policy.v1.Grant
+	(*Outcome)(nil),      // 39: weir.policy.v1.Outcome
+	(*Proposals)(nil),    // 40: weir.policy.v1.Proposals
+	(*Proposal)(nil),     // 41: weir.policy.v1.Proposal
+	(*Step)(nil),         // 42: weir.policy.v1.Step
+	(*Effect)(nil),       // 43: weir.policy.v1.Effect
+	(*Finding)(nil),      // 44: weir.policy.v1.Finding
+	nil,                  // 45: weir.policy.v1.Node.LabelsEntry
 }
 var file_policy_proto_depIdxs = []int32{
 	3,  // 0: weir.policy.v1.Description.options:type_name -> weir.policy.v1.Option
 	6,  // 1: weir.policy.v1.OptionFaults.faults:type_name -> weir.policy.v1.OptionFault
 	10, // 2: weir.policy.v1.Snapshot.topologies:type_name -> weir.policy.v1.Topology
 	8,  // 3: weir.policy.v1.Snapshot.nodes:type_name -> weir.policy.v1.Node
-	44, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
+	45, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
 	9,  // 5: weir.policy.v1.Node.unreserved:type_name -> weir.policy.v1.Resources
 	17, // 6: weir.policy.v1.Topology.components:type_name -> weir.policy.v1.Component
-	21, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
-	27, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
+	22, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
+	28, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
 	16, // 9: weir.policy.v1.Topology.latency:type_name -> weir.policy.v1.Histogram
-	30, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
-	31, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
-	33, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
-	34, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
+	31, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
+	32, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
+	34, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
+	35, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
 	4,  // 14: weir.policy.v1.Topology.options:type_name -> weir.policy.v1.Options
-	38, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
+	39, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
 	15, // 16: weir.policy.v1.Topology.bars:type_name -> weir.policy.v1.Bar
-	36, // 17: weir.policy.v1.Topology.standing:type_name -> weir.policy.v1.Target
+	37, // 17: weir.policy.v1.Topology.standing:type_name -> weir.policy.v1.Target
 	13, // 18: weir.policy.v1.Topology.settings:type_name -> weir.policy.v1.Tunable
 	14, // 19: weir.policy.v1.Topology.refusal:type_name -> weir.policy.v1.Refusal
 	12, // 20: weir.policy.v1.Topology.history:type_name -> weir.policy.v1.History
 	11, // 21: weir.policy.v1.Topology.crashes:type_name -> weir.policy.v1.Crash
-	36, // 22: weir.policy.v1.Bar.tried:type_name -> weir.policy.v1.Target
-	22, // 23: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
-	20, // 24: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
+	37, // 22: weir.policy.v1.Bar.tried:type_name -> weir.policy.v1.Target
+	23, // 23: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
+	21, // 24: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
 	9,  // 25: weir.policy.v1.Component.reserves:type_name -> weir.policy.v1.Resources
-	19, // 26: weir.policy.v1.Component.timing:type_name -> weir.policy.v1.Timing
-	18, // 27: weir.policy.v1.Component.intake:type_name -> weir.policy.v1.Intake
-	25, // 28: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
-	23, // 29: weir.policy.v1.Executor.realtime:type_name -> weir.policy.v1.Realtime
-	24, // 30: weir.policy.v1.Realtime.in_force:type_name -> weir.policy.v1.Scheduling
-	16, // 31: weir.policy.v1.Realtime.costs:type_name -> weir.policy.v1.Histogram
-	26, // 32: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
-	26, // 33: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
-	24, // 34: weir.policy.v1.Worker.helpers:type_name -> weir.policy.v1.Scheduling
-	29, // 35: weir.policy.v1.Worker.allotment:type_name -> weir.policy.v1.Allotment
-	28, // 36: weir.policy.v1.Worker.memory:type_name -> weir.policy.v1.Memory
-	32, // 37: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
-	35, // 38: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
-	35, // 39: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
-	37, // 40: weir.policy.v1.Target.grant:type_name -> weir.policy.v1.Grant
-	36, // 41: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
-	40, // 42: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
-	36, // 43: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
-	42, // 44: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
-	43, // 45: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
-	41, // 46: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
-	0,  // 47: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
-	7,  // 48: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
-	4,  // 49: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
-	0,  // 50: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
-	1,  // 51: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
-	2,  // 52: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
-	39, // 53: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
-	5,  // 54: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
-	1,  // 55: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
-	0,  // 56: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
-	52, // [52:57] is the sub-list for method output_type
-	47, // [47:52] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	20, // 26: weir.policy.v1.Component.timing:type_name -> weir.policy.v1.Timing
+	19, // 27: weir.policy.v1.Component.intake:type_name -> weir.policy.v1.Intake
+	18, // 28: weir.policy.v1.Component.keys:type_name -> weir.policy.v1.KeyBalance
+	26, // 29: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
+	24, // 30: weir.policy.v1.Executor.realtime:type_name -> weir.policy.v1.Realtime
+	25, // 31: weir.policy.v1.Realtime.in_force:type_name -> weir.policy.v1.Scheduling
+	16, // 32: weir.policy.v1.Realtime.costs:type_name -> weir.policy.v1.Histogram
+	27, // 33: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
+	27, // 34: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
+	25, // 35: weir.policy.v1.Worker.helpers:type_name -> weir.policy.v1.Scheduling
+	30, // 36: weir.policy.v1.Worker.allotment:type_name -> weir.policy.v1.Allotment
+	29, // 37: weir.policy.v1.Worker.memory:type_name -> weir.policy.v1.Memory
+	33, // 38: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
+	36, // 39: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
+	36, // 40: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
+	38, // 41: weir.policy.v1.Target.grant:type_name -> weir.policy.v1.Grant
+	37, // 42: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
+	41, // 43: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
+	37, // 44: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
+	43, // 45: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
+	44, // 46: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
+	42, // 47: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
+	0,  // 48: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
+	7,  // 49: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
+	4,  // 50: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
+	0,  // 51: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
+	1,  // 52: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
+	2,  // 53: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
+	40, // 54: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
+	5,  // 55: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
+	1,  // 56: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
+	0,  // 57: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
+	53, // [53:58] is the sub-list for method output_type
+	48, // [48:53] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_policy_proto_init() }
@@ -4151,23 +4263,23 @@ func file_policy_proto_init() {
 	}
 	file_policy_proto_msgTypes[3].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[8].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[20].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[22].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[24].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[21].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[23].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[25].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[27].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[26].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[28].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[30].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[37].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[29].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[31].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[38].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[42].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[39].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[43].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_policy_proto_rawDesc), len(file_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   45,
+			NumMessages:   46,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

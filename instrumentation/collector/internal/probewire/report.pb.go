@@ -70,6 +70,10 @@ type Report struct {
 	MayRetire bool `protobuf:"varint,23,opt,name=may_retire,json=mayRetire,proto3" json:"may_retire,omitempty"`
 	// Set while that keeps it closed. Its quiet_for is the time for which it has held nothing.
 	Retirement *Drain `protobuf:"bytes,24,opt,name=retirement,proto3" json:"retirement,omitempty"`
+	// Set while Command.barrier keeps the worker's spouts closed. Reports then come 25 times a second.
+	Barrier *Drain `protobuf:"bytes,25,opt,name=barrier,proto3" json:"barrier,omitempty"`
+	// Set if the probe routes to keyed stages. It then obeys Command.barrier if it obeys Command.drain.
+	Keys *Keys `protobuf:"bytes,26,opt,name=keys,proto3" json:"keys,omitempty"`
 	// The rest is set by the sidecar.
 	HelpersInForce *Scheduling `protobuf:"bytes,11,opt,name=helpers_in_force,json=helpersInForce,proto3" json:"helpers_in_force,omitempty"`
 	Allotment      *Allotment  `protobuf:"bytes,12,opt,name=allotment,proto3" json:"allotment,omitempty"`
@@ -257,6 +261,20 @@ func (x *Report) GetRetirement() *Drain {
 	return nil
 }
 
+func (x *Report) GetBarrier() *Drain {
+	if x != nil {
+		return x.Barrier
+	}
+	return nil
+}
+
+func (x *Report) GetKeys() *Keys {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
 func (x *Report) GetHelpersInForce() *Scheduling {
 	if x != nil {
 		return x.HelpersInForce
@@ -283,7 +301,9 @@ type Drain struct {
 	// That of the request.
 	Id int64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The time for which no spout has had a tuple in flight, and no bolt anything to do. Absent if one has.
-	QuietFor      *int64 `protobuf:"varint,2,opt,name=quiet_for,json=quietFor,proto3,oneof" json:"quiet_for,omitempty"`
+	QuietFor *int64 `protobuf:"varint,2,opt,name=quiet_for,json=quietFor,proto3,oneof" json:"quiet_for,omitempty"`
+	// The time for which no spout has been asked for tuples, and no bolt has had anything to do, acked or not.
+	IdleFor       *int64 `protobuf:"varint,3,opt,name=idle_for,json=idleFor,proto3,oneof" json:"idle_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -332,6 +352,215 @@ func (x *Drain) GetQuietFor() int64 {
 	return 0
 }
 
+func (x *Drain) GetIdleFor() int64 {
+	if x != nil && x.IdleFor != nil {
+		return *x.IdleFor
+	}
+	return 0
+}
+
+type Keys struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The worker's own number as an extra worker, or 0.
+	Worker int32 `protobuf:"varint,1,opt,name=worker,proto3" json:"worker,omitempty"`
+	// The numbers of the other extra workers to which it can send keys.
+	Reachable     []int32       `protobuf:"varint,2,rep,packed,name=reachable,proto3" json:"reachable,omitempty"`
+	Stages        []*KeyedStage `protobuf:"bytes,3,rep,name=stages,proto3" json:"stages,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Keys) Reset() {
+	*x = Keys{}
+	mi := &file_report_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Keys) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Keys) ProtoMessage() {}
+
+func (x *Keys) ProtoReflect() protoreflect.Message {
+	mi := &file_report_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Keys.ProtoReflect.Descriptor instead.
+func (*Keys) Descriptor() ([]byte, []int) {
+	return file_report_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Keys) GetWorker() int32 {
+	if x != nil {
+		return x.Worker
+	}
+	return 0
+}
+
+func (x *Keys) GetReachable() []int32 {
+	if x != nil {
+		return x.Reachable
+	}
+	return nil
+}
+
+func (x *Keys) GetStages() []*KeyedStage {
+	if x != nil {
+		return x.Stages
+	}
+	return nil
+}
+
+type KeyedStage struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Component string                 `protobuf:"bytes,1,opt,name=component,proto3" json:"component,omitempty"`
+	LastTask  int32                  `protobuf:"varint,2,opt,name=last_task,json=lastTask,proto3" json:"last_task,omitempty"`
+	Table     *KeyTable              `protobuf:"bytes,3,opt,name=table,proto3" json:"table,omitempty"`
+	// What the worker has emitted to each key group.
+	Tuples        []int64 `protobuf:"varint,4,rep,packed,name=tuples,proto3" json:"tuples,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeyedStage) Reset() {
+	*x = KeyedStage{}
+	mi := &file_report_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyedStage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyedStage) ProtoMessage() {}
+
+func (x *KeyedStage) ProtoReflect() protoreflect.Message {
+	mi := &file_report_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyedStage.ProtoReflect.Descriptor instead.
+func (*KeyedStage) Descriptor() ([]byte, []int) {
+	return file_report_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *KeyedStage) GetComponent() string {
+	if x != nil {
+		return x.Component
+	}
+	return ""
+}
+
+func (x *KeyedStage) GetLastTask() int32 {
+	if x != nil {
+		return x.LastTask
+	}
+	return 0
+}
+
+func (x *KeyedStage) GetTable() *KeyTable {
+	if x != nil {
+		return x.Table
+	}
+	return nil
+}
+
+func (x *KeyedStage) GetTuples() []int64 {
+	if x != nil {
+		return x.Tuples
+	}
+	return nil
+}
+
+// KeyTable says which task has each key group of the stage with this first task.
+type KeyTable struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	FirstTask int32                  `protobuf:"varint,1,opt,name=first_task,json=firstTask,proto3" json:"first_task,omitempty"`
+	// It rises with each move, from 0. The highest one holds.
+	Version int64   `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	Owners  []int32 `protobuf:"varint,3,rep,packed,name=owners,proto3" json:"owners,omitempty"`
+	// A bit for each extra worker, from the lowest, whose groups have gone home since that move.
+	LostWorkers   uint64 `protobuf:"varint,4,opt,name=lost_workers,json=lostWorkers,proto3" json:"lost_workers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeyTable) Reset() {
+	*x = KeyTable{}
+	mi := &file_report_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyTable) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyTable) ProtoMessage() {}
+
+func (x *KeyTable) ProtoReflect() protoreflect.Message {
+	mi := &file_report_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyTable.ProtoReflect.Descriptor instead.
+func (*KeyTable) Descriptor() ([]byte, []int) {
+	return file_report_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *KeyTable) GetFirstTask() int32 {
+	if x != nil {
+		return x.FirstTask
+	}
+	return 0
+}
+
+func (x *KeyTable) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *KeyTable) GetOwners() []int32 {
+	if x != nil {
+		return x.Owners
+	}
+	return nil
+}
+
+func (x *KeyTable) GetLostWorkers() uint64 {
+	if x != nil {
+		return x.LostWorkers
+	}
+	return 0
+}
+
 // CpuLimit is that of the worker's container: a cgroup's quota, or the cores that it may run on.
 type CpuLimit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -348,7 +577,7 @@ type CpuLimit struct {
 
 func (x *CpuLimit) Reset() {
 	*x = CpuLimit{}
-	mi := &file_report_proto_msgTypes[2]
+	mi := &file_report_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -360,7 +589,7 @@ func (x *CpuLimit) String() string {
 func (*CpuLimit) ProtoMessage() {}
 
 func (x *CpuLimit) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[2]
+	mi := &file_report_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -373,7 +602,7 @@ func (x *CpuLimit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CpuLimit.ProtoReflect.Descriptor instead.
 func (*CpuLimit) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{2}
+	return file_report_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CpuLimit) GetCores() float64 {
@@ -417,7 +646,7 @@ type Heap struct {
 
 func (x *Heap) Reset() {
 	*x = Heap{}
-	mi := &file_report_proto_msgTypes[3]
+	mi := &file_report_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -429,7 +658,7 @@ func (x *Heap) String() string {
 func (*Heap) ProtoMessage() {}
 
 func (x *Heap) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[3]
+	mi := &file_report_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -442,7 +671,7 @@ func (x *Heap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heap.ProtoReflect.Descriptor instead.
 func (*Heap) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{3}
+	return file_report_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Heap) GetLive() int64 {
@@ -481,7 +710,7 @@ type Serialization struct {
 
 func (x *Serialization) Reset() {
 	*x = Serialization{}
-	mi := &file_report_proto_msgTypes[4]
+	mi := &file_report_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -493,7 +722,7 @@ func (x *Serialization) String() string {
 func (*Serialization) ProtoMessage() {}
 
 func (x *Serialization) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[4]
+	mi := &file_report_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -506,7 +735,7 @@ func (x *Serialization) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Serialization.ProtoReflect.Descriptor instead.
 func (*Serialization) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{4}
+	return file_report_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Serialization) GetComponent() string {
@@ -548,7 +777,7 @@ type Allotment struct {
 
 func (x *Allotment) Reset() {
 	*x = Allotment{}
-	mi := &file_report_proto_msgTypes[5]
+	mi := &file_report_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +789,7 @@ func (x *Allotment) String() string {
 func (*Allotment) ProtoMessage() {}
 
 func (x *Allotment) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[5]
+	mi := &file_report_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +802,7 @@ func (x *Allotment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allotment.ProtoReflect.Descriptor instead.
 func (*Allotment) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{5}
+	return file_report_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Allotment) GetCap() float64 {
@@ -605,14 +834,16 @@ type Command struct {
 	Drain    *DrainRequest `protobuf:"bytes,5,opt,name=drain,proto3" json:"drain,omitempty"`
 	// Closes an extra worker to new tuples. Once it is empty it stays closed for two minutes after
 	// the last request, unless the request that emptied it opens it.
-	Retire        *DrainRequest `protobuf:"bytes,6,opt,name=retire,proto3" json:"retire,omitempty"`
+	Retire *DrainRequest `protobuf:"bytes,6,opt,name=retire,proto3" json:"retire,omitempty"`
+	// Closes the spouts for a move of keys. It is apart from a drain, and no rebalance follows.
+	Barrier       *DrainRequest `protobuf:"bytes,7,opt,name=barrier,proto3" json:"barrier,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_report_proto_msgTypes[6]
+	mi := &file_report_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -624,7 +855,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[6]
+	mi := &file_report_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -637,7 +868,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{6}
+	return file_report_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Command) GetExit() bool {
@@ -668,6 +899,13 @@ func (x *Command) GetRetire() *DrainRequest {
 	return nil
 }
 
+func (x *Command) GetBarrier() *DrainRequest {
+	if x != nil {
+		return x.Barrier
+	}
+	return nil
+}
+
 // DrainRequest closes the worker's spouts. Unless it is renewed within 5 s, or a rebalance has
 // come, they open again. A drain that has ended cannot be renewed.
 type DrainRequest struct {
@@ -677,14 +915,16 @@ type DrainRequest struct {
 	// Differs from the last one's.
 	Serial int64 `protobuf:"varint,2,opt,name=serial,proto3" json:"serial,omitempty"`
 	// Ends the drain at once.
-	Open          bool `protobuf:"varint,3,opt,name=open,proto3" json:"open,omitempty"`
+	Open bool `protobuf:"varint,3,opt,name=open,proto3" json:"open,omitempty"`
+	// Of a barrier. They are ignored unless it has held without a break, and outlast it.
+	KeyTables     []*KeyTable `protobuf:"bytes,4,rep,name=key_tables,json=keyTables,proto3" json:"key_tables,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DrainRequest) Reset() {
 	*x = DrainRequest{}
-	mi := &file_report_proto_msgTypes[7]
+	mi := &file_report_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -696,7 +936,7 @@ func (x *DrainRequest) String() string {
 func (*DrainRequest) ProtoMessage() {}
 
 func (x *DrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[7]
+	mi := &file_report_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -709,7 +949,7 @@ func (x *DrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainRequest.ProtoReflect.Descriptor instead.
 func (*DrainRequest) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{7}
+	return file_report_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DrainRequest) GetId() int64 {
@@ -733,6 +973,13 @@ func (x *DrainRequest) GetOpen() bool {
 	return false
 }
 
+func (x *DrainRequest) GetKeyTables() []*KeyTable {
+	if x != nil {
+		return x.KeyTables
+	}
+	return nil
+}
+
 // Steering replaces the last. Unless another comes within 5 s, all of it lapses
 // but woken waiting, as the priorities may still be in force.
 type Steering struct {
@@ -749,7 +996,7 @@ type Steering struct {
 
 func (x *Steering) Reset() {
 	*x = Steering{}
-	mi := &file_report_proto_msgTypes[8]
+	mi := &file_report_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -761,7 +1008,7 @@ func (x *Steering) String() string {
 func (*Steering) ProtoMessage() {}
 
 func (x *Steering) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[8]
+	mi := &file_report_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -774,7 +1021,7 @@ func (x *Steering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Steering.ProtoReflect.Descriptor instead.
 func (*Steering) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{8}
+	return file_report_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Steering) GetSerial() int64 {
@@ -826,7 +1073,7 @@ type Lanes struct {
 
 func (x *Lanes) Reset() {
 	*x = Lanes{}
-	mi := &file_report_proto_msgTypes[9]
+	mi := &file_report_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -838,7 +1085,7 @@ func (x *Lanes) String() string {
 func (*Lanes) ProtoMessage() {}
 
 func (x *Lanes) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[9]
+	mi := &file_report_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -851,7 +1098,7 @@ func (x *Lanes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lanes.ProtoReflect.Descriptor instead.
 func (*Lanes) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{9}
+	return file_report_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Lanes) GetFirstTask() int32 {
@@ -903,15 +1150,17 @@ type PeerStatus struct {
 	HeardProcess int64 `protobuf:"varint,9,opt,name=heard_process,json=heardProcess,proto3" json:"heard_process,omitempty"`
 	HeardEpoch   int64 `protobuf:"varint,10,opt,name=heard_epoch,json=heardEpoch,proto3" json:"heard_epoch,omitempty"`
 	// Whether it sends tuples to the receiver, and how many it has sent to that process.
-	Sends         bool  `protobuf:"varint,11,opt,name=sends,proto3" json:"sends,omitempty"`
-	Sent          int64 `protobuf:"varint,12,opt,name=sent,proto3" json:"sent,omitempty"`
+	Sends bool  `protobuf:"varint,11,opt,name=sends,proto3" json:"sends,omitempty"`
+	Sent  int64 `protobuf:"varint,12,opt,name=sent,proto3" json:"sent,omitempty"`
+	// Those above version 0. One has its owners only if the receiver lacks that version.
+	KeyTables     []*KeyTable `protobuf:"bytes,13,rep,name=key_tables,json=keyTables,proto3" json:"key_tables,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PeerStatus) Reset() {
 	*x = PeerStatus{}
-	mi := &file_report_proto_msgTypes[10]
+	mi := &file_report_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -923,7 +1172,7 @@ func (x *PeerStatus) String() string {
 func (*PeerStatus) ProtoMessage() {}
 
 func (x *PeerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[10]
+	mi := &file_report_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -936,7 +1185,7 @@ func (x *PeerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PeerStatus.ProtoReflect.Descriptor instead.
 func (*PeerStatus) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{10}
+	return file_report_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PeerStatus) GetTopology() int64 {
@@ -1023,6 +1272,13 @@ func (x *PeerStatus) GetSent() int64 {
 	return 0
 }
 
+func (x *PeerStatus) GetKeyTables() []*KeyTable {
+	if x != nil {
+		return x.KeyTables
+	}
+	return nil
+}
+
 // Load is a figure of the executor or stage with this first task, in thousandths.
 type Load struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1034,7 +1290,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_report_proto_msgTypes[11]
+	mi := &file_report_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1046,7 +1302,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[11]
+	mi := &file_report_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1059,7 +1315,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{11}
+	return file_report_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Load) GetTask() int32 {
@@ -1089,7 +1345,7 @@ type Intake struct {
 
 func (x *Intake) Reset() {
 	*x = Intake{}
-	mi := &file_report_proto_msgTypes[12]
+	mi := &file_report_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1101,7 +1357,7 @@ func (x *Intake) String() string {
 func (*Intake) ProtoMessage() {}
 
 func (x *Intake) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[12]
+	mi := &file_report_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1114,7 +1370,7 @@ func (x *Intake) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Intake.ProtoReflect.Descriptor instead.
 func (*Intake) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{12}
+	return file_report_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Intake) GetFirstTask() int32 {
@@ -1152,7 +1408,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_report_proto_msgTypes[13]
+	mi := &file_report_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1164,7 +1420,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[13]
+	mi := &file_report_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1177,7 +1433,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{13}
+	return file_report_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Grant) GetFirstTask() int32 {
@@ -1215,7 +1471,7 @@ type Terms struct {
 
 func (x *Terms) Reset() {
 	*x = Terms{}
-	mi := &file_report_proto_msgTypes[14]
+	mi := &file_report_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1227,7 +1483,7 @@ func (x *Terms) String() string {
 func (*Terms) ProtoMessage() {}
 
 func (x *Terms) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[14]
+	mi := &file_report_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1240,7 +1496,7 @@ func (x *Terms) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Terms.ProtoReflect.Descriptor instead.
 func (*Terms) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{14}
+	return file_report_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Terms) GetPeriodic() bool {
@@ -1319,7 +1575,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_report_proto_msgTypes[15]
+	mi := &file_report_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1331,7 +1587,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[15]
+	mi := &file_report_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1344,7 +1600,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{15}
+	return file_report_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Executor) GetFirstTask() int32 {
@@ -1520,7 +1776,7 @@ type Spread struct {
 
 func (x *Spread) Reset() {
 	*x = Spread{}
-	mi := &file_report_proto_msgTypes[16]
+	mi := &file_report_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1532,7 +1788,7 @@ func (x *Spread) String() string {
 func (*Spread) ProtoMessage() {}
 
 func (x *Spread) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[16]
+	mi := &file_report_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1545,7 +1801,7 @@ func (x *Spread) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spread.ProtoReflect.Descriptor instead.
 func (*Spread) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{16}
+	return file_report_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Spread) GetCount() int64 {
@@ -1590,7 +1846,7 @@ type Realtime struct {
 
 func (x *Realtime) Reset() {
 	*x = Realtime{}
-	mi := &file_report_proto_msgTypes[17]
+	mi := &file_report_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1602,7 +1858,7 @@ func (x *Realtime) String() string {
 func (*Realtime) ProtoMessage() {}
 
 func (x *Realtime) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[17]
+	mi := &file_report_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1615,7 +1871,7 @@ func (x *Realtime) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Realtime.ProtoReflect.Descriptor instead.
 func (*Realtime) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{17}
+	return file_report_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Realtime) GetWoken() bool {
@@ -1700,7 +1956,7 @@ type Scheduling struct {
 
 func (x *Scheduling) Reset() {
 	*x = Scheduling{}
-	mi := &file_report_proto_msgTypes[18]
+	mi := &file_report_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1712,7 +1968,7 @@ func (x *Scheduling) String() string {
 func (*Scheduling) ProtoMessage() {}
 
 func (x *Scheduling) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[18]
+	mi := &file_report_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1725,7 +1981,7 @@ func (x *Scheduling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scheduling.ProtoReflect.Descriptor instead.
 func (*Scheduling) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{18}
+	return file_report_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Scheduling) GetSchedulingClass() string {
@@ -1768,7 +2024,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_report_proto_msgTypes[19]
+	mi := &file_report_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1780,7 +2036,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[19]
+	mi := &file_report_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1793,7 +2049,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{19}
+	return file_report_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Position) GetTopic() string {
@@ -1833,7 +2089,7 @@ type Waits struct {
 
 func (x *Waits) Reset() {
 	*x = Waits{}
-	mi := &file_report_proto_msgTypes[20]
+	mi := &file_report_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1845,7 +2101,7 @@ func (x *Waits) String() string {
 func (*Waits) ProtoMessage() {}
 
 func (x *Waits) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[20]
+	mi := &file_report_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1858,7 +2114,7 @@ func (x *Waits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waits.ProtoReflect.Descriptor instead.
 func (*Waits) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{20}
+	return file_report_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Waits) GetIdle() int64 {
@@ -1908,7 +2164,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_report_proto_msgTypes[21]
+	mi := &file_report_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1920,7 +2176,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[21]
+	mi := &file_report_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1933,7 +2189,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{21}
+	return file_report_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Count) GetComponent() string {
@@ -1961,7 +2217,7 @@ var File_report_proto protoreflect.FileDescriptor
 
 const file_report_proto_rawDesc = "" +
 	"\n" +
-	"\freport.proto\x12\rweir.probe.v1\"\xda\a\n" +
+	"\freport.proto\x12\rweir.probe.v1\"\xb3\b\n" +
 	"\x06Report\x12\x1a\n" +
 	"\btopology\x18\x01 \x01(\tR\btopology\x12\x12\n" +
 	"\x04port\x18\x02 \x01(\x05R\x04port\x12\x15\n" +
@@ -1988,7 +2244,9 @@ const file_report_proto_rawDesc = "" +
 	"may_retire\x18\x17 \x01(\bR\tmayRetire\x124\n" +
 	"\n" +
 	"retirement\x18\x18 \x01(\v2\x14.weir.probe.v1.DrainR\n" +
-	"retirement\x12C\n" +
+	"retirement\x12.\n" +
+	"\abarrier\x18\x19 \x01(\v2\x14.weir.probe.v1.DrainR\abarrier\x12'\n" +
+	"\x04keys\x18\x1a \x01(\v2\x13.weir.probe.v1.KeysR\x04keys\x12C\n" +
 	"\x10helpers_in_force\x18\v \x01(\v2\x19.weir.probe.v1.SchedulingR\x0ehelpersInForce\x126\n" +
 	"\tallotment\x18\f \x01(\v2\x18.weir.probe.v1.AllotmentR\tallotment\x12!\n" +
 	"\tthrottled\x18\r \x01(\x03H\x03R\tthrottled\x88\x01\x01B\x06\n" +
@@ -1996,12 +2254,30 @@ const file_report_proto_rawDesc = "" +
 	"\x04_cpuB\x10\n" +
 	"\x0e_deserializingB\f\n" +
 	"\n" +
-	"_throttled\"G\n" +
+	"_throttled\"t\n" +
 	"\x05Drain\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12 \n" +
-	"\tquiet_for\x18\x02 \x01(\x03H\x00R\bquietFor\x88\x01\x01B\f\n" +
+	"\tquiet_for\x18\x02 \x01(\x03H\x00R\bquietFor\x88\x01\x01\x12\x1e\n" +
+	"\bidle_for\x18\x03 \x01(\x03H\x01R\aidleFor\x88\x01\x01B\f\n" +
 	"\n" +
-	"_quiet_for\"\xa9\x01\n" +
+	"_quiet_forB\v\n" +
+	"\t_idle_for\"o\n" +
+	"\x04Keys\x12\x16\n" +
+	"\x06worker\x18\x01 \x01(\x05R\x06worker\x12\x1c\n" +
+	"\treachable\x18\x02 \x03(\x05R\treachable\x121\n" +
+	"\x06stages\x18\x03 \x03(\v2\x19.weir.probe.v1.KeyedStageR\x06stages\"\x8e\x01\n" +
+	"\n" +
+	"KeyedStage\x12\x1c\n" +
+	"\tcomponent\x18\x01 \x01(\tR\tcomponent\x12\x1b\n" +
+	"\tlast_task\x18\x02 \x01(\x05R\blastTask\x12-\n" +
+	"\x05table\x18\x03 \x01(\v2\x17.weir.probe.v1.KeyTableR\x05table\x12\x16\n" +
+	"\x06tuples\x18\x04 \x03(\x03R\x06tuples\"~\n" +
+	"\bKeyTable\x12\x1d\n" +
+	"\n" +
+	"first_task\x18\x01 \x01(\x05R\tfirstTask\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\x03R\aversion\x12\x16\n" +
+	"\x06owners\x18\x03 \x03(\x05R\x06owners\x12!\n" +
+	"\flost_workers\x18\x04 \x01(\x04R\vlostWorkers\"\xa9\x01\n" +
 	"\bCpuLimit\x12\x14\n" +
 	"\x05cores\x18\x01 \x01(\x01R\x05cores\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12!\n" +
@@ -2025,16 +2301,19 @@ const file_report_proto_rawDesc = "" +
 	"\tAllotment\x12\x10\n" +
 	"\x03cap\x18\x01 \x01(\x01R\x03cap\x12\x16\n" +
 	"\x06weight\x18\x02 \x01(\x01R\x06weight\x12\x14\n" +
-	"\x05cause\x18\x03 \x01(\tR\x05cause\"\xba\x01\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\"\xf1\x01\n" +
 	"\aCommand\x12\x12\n" +
 	"\x04exit\x18\x01 \x01(\bR\x04exit\x123\n" +
 	"\bsteering\x18\x04 \x01(\v2\x17.weir.probe.v1.SteeringR\bsteering\x121\n" +
 	"\x05drain\x18\x05 \x01(\v2\x1b.weir.probe.v1.DrainRequestR\x05drain\x123\n" +
-	"\x06retire\x18\x06 \x01(\v2\x1b.weir.probe.v1.DrainRequestR\x06retire\"J\n" +
+	"\x06retire\x18\x06 \x01(\v2\x1b.weir.probe.v1.DrainRequestR\x06retire\x125\n" +
+	"\abarrier\x18\a \x01(\v2\x1b.weir.probe.v1.DrainRequestR\abarrier\"\x82\x01\n" +
 	"\fDrainRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x16\n" +
 	"\x06serial\x18\x02 \x01(\x03R\x06serial\x12\x12\n" +
-	"\x04open\x18\x03 \x01(\bR\x04open\"\xc7\x01\n" +
+	"\x04open\x18\x03 \x01(\bR\x04open\x126\n" +
+	"\n" +
+	"key_tables\x18\x04 \x03(\v2\x17.weir.probe.v1.KeyTableR\tkeyTables\"\xc7\x01\n" +
 	"\bSteering\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x03R\x06serial\x12\x18\n" +
 	"\aprofile\x18\x02 \x01(\bR\aprofile\x12,\n" +
@@ -2046,7 +2325,7 @@ const file_report_proto_rawDesc = "" +
 	"first_task\x18\x01 \x01(\x05R\tfirstTask\x12\x1b\n" +
 	"\tlast_task\x18\x02 \x01(\x05R\blastTask\x12\x16\n" +
 	"\x06active\x18\x03 \x03(\x05R\x06active\x12\x14\n" +
-	"\x05width\x18\x04 \x01(\x05R\x05width\"\xe5\x02\n" +
+	"\x05width\x18\x04 \x01(\x05R\x05width\"\x9d\x03\n" +
 	"\n" +
 	"PeerStatus\x12\x1a\n" +
 	"\btopology\x18\x01 \x01(\x03R\btopology\x12\x1d\n" +
@@ -2063,7 +2342,9 @@ const file_report_proto_rawDesc = "" +
 	" \x01(\x03R\n" +
 	"heardEpoch\x12\x14\n" +
 	"\x05sends\x18\v \x01(\bR\x05sends\x12\x12\n" +
-	"\x04sent\x18\f \x01(\x03R\x04sent\"0\n" +
+	"\x04sent\x18\f \x01(\x03R\x04sent\x126\n" +
+	"\n" +
+	"key_tables\x18\r \x03(\v2\x17.weir.probe.v1.KeyTableR\tkeyTables\"0\n" +
 	"\x04Load\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\x05R\x04task\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value\"X\n" +
@@ -2171,63 +2452,73 @@ func file_report_proto_rawDescGZIP() []byte {
 	return file_report_proto_rawDescData
 }
 
-var file_report_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_report_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_report_proto_goTypes = []any{
 	(*Report)(nil),        // 0: weir.probe.v1.Report
 	(*Drain)(nil),         // 1: weir.probe.v1.Drain
-	(*CpuLimit)(nil),      // 2: weir.probe.v1.CpuLimit
-	(*Heap)(nil),          // 3: weir.probe.v1.Heap
-	(*Serialization)(nil), // 4: weir.probe.v1.Serialization
-	(*Allotment)(nil),     // 5: weir.probe.v1.Allotment
-	(*Command)(nil),       // 6: weir.probe.v1.Command
-	(*DrainRequest)(nil),  // 7: weir.probe.v1.DrainRequest
-	(*Steering)(nil),      // 8: weir.probe.v1.Steering
-	(*Lanes)(nil),         // 9: weir.probe.v1.Lanes
-	(*PeerStatus)(nil),    // 10: weir.probe.v1.PeerStatus
-	(*Load)(nil),          // 11: weir.probe.v1.Load
-	(*Intake)(nil),        // 12: weir.probe.v1.Intake
-	(*Grant)(nil),         // 13: weir.probe.v1.Grant
-	(*Terms)(nil),         // 14: weir.probe.v1.Terms
-	(*Executor)(nil),      // 15: weir.probe.v1.Executor
-	(*Spread)(nil),        // 16: weir.probe.v1.Spread
-	(*Realtime)(nil),      // 17: weir.probe.v1.Realtime
-	(*Scheduling)(nil),    // 18: weir.probe.v1.Scheduling
-	(*Position)(nil),      // 19: weir.probe.v1.Position
-	(*Waits)(nil),         // 20: weir.probe.v1.Waits
-	(*Count)(nil),         // 21: weir.probe.v1.Count
+	(*Keys)(nil),          // 2: weir.probe.v1.Keys
+	(*KeyedStage)(nil),    // 3: weir.probe.v1.KeyedStage
+	(*KeyTable)(nil),      // 4: weir.probe.v1.KeyTable
+	(*CpuLimit)(nil),      // 5: weir.probe.v1.CpuLimit
+	(*Heap)(nil),          // 6: weir.probe.v1.Heap
+	(*Serialization)(nil), // 7: weir.probe.v1.Serialization
+	(*Allotment)(nil),     // 8: weir.probe.v1.Allotment
+	(*Command)(nil),       // 9: weir.probe.v1.Command
+	(*DrainRequest)(nil),  // 10: weir.probe.v1.DrainRequest
+	(*Steering)(nil),      // 11: weir.probe.v1.Steering
+	(*Lanes)(nil),         // 12: weir.probe.v1.Lanes
+	(*PeerStatus)(nil),    // 13: weir.probe.v1.PeerStatus
+	(*Load)(nil),          // 14: weir.probe.v1.Load
+	(*Intake)(nil),        // 15: weir.probe.v1.Intake
+	(*Grant)(nil),         // 16: weir.probe.v1.Grant
+	(*Terms)(nil),         // 17: weir.probe.v1.Terms
+	(*Executor)(nil),      // 18: weir.probe.v1.Executor
+	(*Spread)(nil),        // 19: weir.probe.v1.Spread
+	(*Realtime)(nil),      // 20: weir.probe.v1.Realtime
+	(*Scheduling)(nil),    // 21: weir.probe.v1.Scheduling
+	(*Position)(nil),      // 22: weir.probe.v1.Position
+	(*Waits)(nil),         // 23: weir.probe.v1.Waits
+	(*Count)(nil),         // 24: weir.probe.v1.Count
 }
 var file_report_proto_depIdxs = []int32{
-	15, // 0: weir.probe.v1.Report.executors:type_name -> weir.probe.v1.Executor
-	3,  // 1: weir.probe.v1.Report.heap:type_name -> weir.probe.v1.Heap
-	4,  // 2: weir.probe.v1.Report.serialization:type_name -> weir.probe.v1.Serialization
-	2,  // 3: weir.probe.v1.Report.cpu_limit:type_name -> weir.probe.v1.CpuLimit
+	18, // 0: weir.probe.v1.Report.executors:type_name -> weir.probe.v1.Executor
+	6,  // 1: weir.probe.v1.Report.heap:type_name -> weir.probe.v1.Heap
+	7,  // 2: weir.probe.v1.Report.serialization:type_name -> weir.probe.v1.Serialization
+	5,  // 3: weir.probe.v1.Report.cpu_limit:type_name -> weir.probe.v1.CpuLimit
 	1,  // 4: weir.probe.v1.Report.drain:type_name -> weir.probe.v1.Drain
 	1,  // 5: weir.probe.v1.Report.retirement:type_name -> weir.probe.v1.Drain
-	18, // 6: weir.probe.v1.Report.helpers_in_force:type_name -> weir.probe.v1.Scheduling
-	5,  // 7: weir.probe.v1.Report.allotment:type_name -> weir.probe.v1.Allotment
-	8,  // 8: weir.probe.v1.Command.steering:type_name -> weir.probe.v1.Steering
-	7,  // 9: weir.probe.v1.Command.drain:type_name -> weir.probe.v1.DrainRequest
-	7,  // 10: weir.probe.v1.Command.retire:type_name -> weir.probe.v1.DrainRequest
-	13, // 11: weir.probe.v1.Steering.grants:type_name -> weir.probe.v1.Grant
-	9,  // 12: weir.probe.v1.Steering.lanes:type_name -> weir.probe.v1.Lanes
-	12, // 13: weir.probe.v1.Steering.intakes:type_name -> weir.probe.v1.Intake
-	11, // 14: weir.probe.v1.PeerStatus.waits:type_name -> weir.probe.v1.Load
-	11, // 15: weir.probe.v1.PeerStatus.emits:type_name -> weir.probe.v1.Load
-	14, // 16: weir.probe.v1.Grant.terms:type_name -> weir.probe.v1.Terms
-	20, // 17: weir.probe.v1.Executor.waits:type_name -> weir.probe.v1.Waits
-	21, // 18: weir.probe.v1.Executor.tuples_in:type_name -> weir.probe.v1.Count
-	21, // 19: weir.probe.v1.Executor.tuples_out:type_name -> weir.probe.v1.Count
-	19, // 20: weir.probe.v1.Executor.positions:type_name -> weir.probe.v1.Position
-	17, // 21: weir.probe.v1.Executor.realtime:type_name -> weir.probe.v1.Realtime
-	12, // 22: weir.probe.v1.Executor.intake:type_name -> weir.probe.v1.Intake
-	16, // 23: weir.probe.v1.Executor.service:type_name -> weir.probe.v1.Spread
-	16, // 24: weir.probe.v1.Executor.arrivals:type_name -> weir.probe.v1.Spread
-	18, // 25: weir.probe.v1.Realtime.in_force:type_name -> weir.probe.v1.Scheduling
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	1,  // 6: weir.probe.v1.Report.barrier:type_name -> weir.probe.v1.Drain
+	2,  // 7: weir.probe.v1.Report.keys:type_name -> weir.probe.v1.Keys
+	21, // 8: weir.probe.v1.Report.helpers_in_force:type_name -> weir.probe.v1.Scheduling
+	8,  // 9: weir.probe.v1.Report.allotment:type_name -> weir.probe.v1.Allotment
+	3,  // 10: weir.probe.v1.Keys.stages:type_name -> weir.probe.v1.KeyedStage
+	4,  // 11: weir.probe.v1.KeyedStage.table:type_name -> weir.probe.v1.KeyTable
+	11, // 12: weir.probe.v1.Command.steering:type_name -> weir.probe.v1.Steering
+	10, // 13: weir.probe.v1.Command.drain:type_name -> weir.probe.v1.DrainRequest
+	10, // 14: weir.probe.v1.Command.retire:type_name -> weir.probe.v1.DrainRequest
+	10, // 15: weir.probe.v1.Command.barrier:type_name -> weir.probe.v1.DrainRequest
+	4,  // 16: weir.probe.v1.DrainRequest.key_tables:type_name -> weir.probe.v1.KeyTable
+	16, // 17: weir.probe.v1.Steering.grants:type_name -> weir.probe.v1.Grant
+	12, // 18: weir.probe.v1.Steering.lanes:type_name -> weir.probe.v1.Lanes
+	15, // 19: weir.probe.v1.Steering.intakes:type_name -> weir.probe.v1.Intake
+	14, // 20: weir.probe.v1.PeerStatus.waits:type_name -> weir.probe.v1.Load
+	14, // 21: weir.probe.v1.PeerStatus.emits:type_name -> weir.probe.v1.Load
+	4,  // 22: weir.probe.v1.PeerStatus.key_tables:type_name -> weir.probe.v1.KeyTable
+	17, // 23: weir.probe.v1.Grant.terms:type_name -> weir.probe.v1.Terms
+	23, // 24: weir.probe.v1.Executor.waits:type_name -> weir.probe.v1.Waits
+	24, // 25: weir.probe.v1.Executor.tuples_in:type_name -> weir.probe.v1.Count
+	24, // 26: weir.probe.v1.Executor.tuples_out:type_name -> weir.probe.v1.Count
+	22, // 27: weir.probe.v1.Executor.positions:type_name -> weir.probe.v1.Position
+	20, // 28: weir.probe.v1.Executor.realtime:type_name -> weir.probe.v1.Realtime
+	15, // 29: weir.probe.v1.Executor.intake:type_name -> weir.probe.v1.Intake
+	19, // 30: weir.probe.v1.Executor.service:type_name -> weir.probe.v1.Spread
+	19, // 31: weir.probe.v1.Executor.arrivals:type_name -> weir.probe.v1.Spread
+	21, // 32: weir.probe.v1.Realtime.in_force:type_name -> weir.probe.v1.Scheduling
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_report_proto_init() }
@@ -2237,17 +2528,17 @@ func file_report_proto_init() {
 	}
 	file_report_proto_msgTypes[0].OneofWrappers = []any{}
 	file_report_proto_msgTypes[1].OneofWrappers = []any{}
-	file_report_proto_msgTypes[2].OneofWrappers = []any{}
-	file_report_proto_msgTypes[3].OneofWrappers = []any{}
-	file_report_proto_msgTypes[15].OneofWrappers = []any{}
+	file_report_proto_msgTypes[5].OneofWrappers = []any{}
+	file_report_proto_msgTypes[6].OneofWrappers = []any{}
 	file_report_proto_msgTypes[18].OneofWrappers = []any{}
+	file_report_proto_msgTypes[21].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_report_proto_rawDesc), len(file_report_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
