@@ -21,6 +21,7 @@ const (
 	Jar        = "weir-samples.jar"
 	WordCount  = "weir.samples.WordCount"
 	Pipeline   = "weir.samples.Pipeline"
+	KeyOrder   = "weir.samples.KeyOrder"
 	Hashtags   = "weir.samples.TrendingHashtags"
 	Enrichment = "weir.samples.Enrichment"
 	Trident    = "weir.samples.TridentWordCount"

@@ -33,7 +33,7 @@ type Reading struct {
 	Unsent int64
 	// Latency runs from emit to ack.
 	Latency Histogram
-	// Gaps are the pauses of 10 ms or more in one worker's output of the bolt that samples.gaps names.
+	// Gaps are the pauses of 10 ms or more in one worker's output of the component that samples.gaps names.
 	Gaps Histogram
 
 	Bolts map[string]Bolt
@@ -48,6 +48,10 @@ type Bolt struct {
 	Ticks    int64 `json:"ticks"`
 	// Stopwatch is the time spent in execute(), for ticks too.
 	Stopwatch time.Duration `json:"nanos"`
+	// Misordered counts the tuples that KeyOrder's check got out of their key's order, or that were worked
+	// on before the last of their key was done. Moved counts those that another task worked on than that one.
+	Misordered int64 `json:"misordered"`
+	Moved      int64 `json:"moved"`
 }
 
 // Backlog counts the tuples offered and not yet acked, also while no worker runs. It means nothing
@@ -142,7 +146,10 @@ func (d *Driver) sum(reports []report, completed int64, now time.Time) Reading {
 		}
 		for name, b := range r.Bolts {
 			sum := total.Bolts[name]
-			total.Bolts[name] = Bolt{sum.Executed + b.Executed, sum.Ticks + b.Ticks, sum.Stopwatch + b.Stopwatch}
+			total.Bolts[name] = Bolt{
+				Executed: sum.Executed + b.Executed, Ticks: sum.Ticks + b.Ticks, Stopwatch: sum.Stopwatch + b.Stopwatch,
+				Misordered: sum.Misordered + b.Misordered, Moved: sum.Moved + b.Moved,
+			}
 		}
 		for name, count := range r.Calls {
 			total.Calls[name] += count

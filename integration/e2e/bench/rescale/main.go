@@ -1,5 +1,5 @@
 // Command rescale measures for how long a resize stops a job, beside Storm's own rebalance,
-// and how a job with extra workers gets by without a stop.
+// and how a job with extra workers gets by without a stop, and moves its keys.
 package main
 
 import (
@@ -24,6 +24,8 @@ import (
 const (
 	// The jobs that Storm resizes have no probe, and no entry. Without a goal, dhalion-slo proposes nothing.
 	configuration = `topologies:
+  - {match: weir-keys, mode: apply, stateless: [relay, work]}
+  - {match: manual-keys, mode: apply, policy: dhalion-slo, stateless: [relay, work]}
   - {match: 'weir-*', mode: apply, allow_lossy_restart: true}
   - {match: 'manual-*', mode: apply, policy: dhalion-slo}
 `
@@ -40,9 +42,10 @@ type bench struct {
 }
 
 func main() {
-	only := flag.String("only", "one,two,kafka,extra,steps", "the jobs to rebalance, and the other parts to run")
+	only := flag.String("only", "one,two,kafka,extra,steps,keys", "the jobs to rebalance, and the other parts to run")
 	workers := flag.Int("workers", 50, "how many extra workers are added or removed")
 	steps := flag.Int("steps", 3, "how often each load step is taken")
+	moves := flag.Int("moves", 10, "how often keys move to or from extra workers")
 	rounds := flag.Int("rounds", 7, "how often Weir resizes each job")
 	stormRounds := flag.Int("storm-rounds", 1, "how often Storm does, with its default wait and with none")
 	scheduler := flag.Bool("scheduler", true, "install Weir's scheduler")
@@ -66,6 +69,12 @@ func main() {
 		}
 		if err == nil && wanted("steps") && *scheduler && *steps > 0 {
 			err = b.stepLoads(ctx, *steps)
+		}
+		if err == nil && wanted("keys") && *scheduler && *moves > 0 {
+			err = b.moveKeys(ctx, *moves)
+		}
+		if err == nil && wanted("keys") && *scheduler {
+			err = b.cureSkew(ctx)
 		}
 		return errors.Join(err, b.sidecar.Stop(syscall.SIGTERM), b.Print(os.Stdout))
 	}))

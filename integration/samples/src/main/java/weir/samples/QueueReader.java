@@ -30,6 +30,7 @@ final class QueueReader {
   private final Supplier<Schedule> schedule;
   private final boolean unlimited;
   private final boolean timing;
+  private final Gaps gaps;
 
   private final Counter emitted = new Counter();
   private final Counter acked = new Counter();
@@ -48,6 +49,7 @@ final class QueueReader {
     this.payload = payload;
     unlimited = Settings.unlimited(conf);
     timing = Settings.timing(conf);
+    gaps = Gaps.of(conf, context.getThisComponentId());
     offered = unlimited ? Long.MAX_VALUE : 0;
 
     int index = context.getThisTaskIndex();
@@ -85,6 +87,9 @@ final class QueueReader {
     List<Object> values = payload.apply(partition.sequence(offset));
     emitted.add(1);
     collector.emit(values, new Ticket(offset, timing ? System.nanoTime() : 0));
+    if (gaps != null) {
+      gaps.finished();
+    }
   }
 
   void ack(Object id) {
