@@ -1,6 +1,9 @@
 package instrumentation
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // ExtraWorkers is the number of workers beside the base workers. They hold only executors of spread
 // stages, and come and go with no restart. It is the only target of its proposal, but for live knobs.
@@ -16,6 +19,11 @@ type Elastic struct {
 
 // IsSpread reports whether the component has executors in extra workers, when there are any.
 func (c *Component) IsSpread() bool { return c.PerExtraWorker > 0 }
+
+// HasSpreadStage reports whether an extra worker would have anything to do.
+func (t *Topology) HasSpreadStage() bool {
+	return slices.ContainsFunc(t.Components, func(c Component) bool { return c.IsSpread() })
+}
 
 // ExtraWorkersUp returns how many of the topology's listed workers are extra ones.
 func (t *Topology) ExtraWorkersUp() (n int) {
@@ -43,6 +51,9 @@ func currentExtraWorkers(t *Topology, target Target) (float64, bool) {
 }
 
 func boundedByElastic(t *Topology, _ Target) Bounds {
+	if !t.HasSpreadStage() && slices.ContainsFunc(t.Components, func(c Component) bool { return c.Keys.Routed }) {
+		return Bounds{0, 0, "stateless, which lists none of its keyed stages"}
+	}
 	return Bounds{0, float64(t.Elastic.Max), "weir.elastic.workers"}
 }
 

@@ -27,7 +27,8 @@ type Disruption int
 // These are in rising order.
 const (
 	RestartsNothing Disruption = iota
-	// ChangesWorkers starts or stops workers beside those that run on. One that stops is emptied first.
+	// ChangesWorkers starts or stops workers beside those that run on, or moves keys among them.
+	// One that stops is emptied first.
 	ChangesWorkers
 	RestartsWorker
 	RestartsTopology
@@ -110,6 +111,10 @@ var knobTable = map[Knob]*KnobSpec{
 		Current: currentExtraWorkers, Bounds: boundedByElastic,
 		OtherWorkers: (*Topology).BaseWorkers, Resizes: resizesSpreadStages,
 		Missing: missingSize(currentExtraWorkers), Describe: describeExtraWorkers,
+	},
+	Keys: {
+		Subject: OfComponent, Disruption: ChangesWorkers, Exclusive: true, Whole: true,
+		Current: currentKeys, Bounds: boundedByNextMove, Missing: missingKeys, Describe: describeKeys,
 	},
 	Setting: {
 		Subject: OfSetting, Disruption: RestartsTopology, Reversible: true,

@@ -77,7 +77,11 @@ func fixedBounds(lowest, highest float64, rule string) func(*Topology, Target) B
 }
 
 func boundedByTasks(t *Topology, target Target) Bounds {
-	return Bounds{1, float64(cmp.Or(t.Component(target.Subject).Tasks, MaxSize)), "its tasks"}
+	c := t.Component(target.Subject)
+	if size := float64(len(c.Executors)); c.Keys.Routed {
+		return Bounds{size, size, "its key groups, which need an executor for each task"}
+	}
+	return Bounds{1, float64(cmp.Or(c.Tasks, MaxSize)), "its tasks"}
 }
 
 func boundedByExecutors(t *Topology, target Target) Bounds {

@@ -206,7 +206,7 @@ type Component struct {
 	// PerExtraWorker, unless zero, makes it a spread stage, which has so many executors in each extra
 	// worker. It has no knob [Executors], and lists only the executors that are up.
 	PerExtraWorker int `json:",omitzero"`
-	// Keys is zero but for a keyed stage of an elastic topology. That has no knob [Executors] either.
+	// Keys is zero but for a keyed stage of an elastic topology. That keeps an executor for each task.
 	Keys KeyBalance `json:",omitzero"`
 	// MaxPending is a spout's own limit on tuples in flight, over all executors. Zero is for none.
 	MaxPending int    `json:",omitzero"`

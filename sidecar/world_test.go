@@ -56,6 +56,7 @@ func (puppet) Describe() plugins.Description {
 			instrumentation.Executors,
 			instrumentation.Workers,
 			instrumentation.ExtraWorkers,
+			instrumentation.Keys,
 			instrumentation.Width,
 			instrumentation.Rate,
 			instrumentation.InFlight,
@@ -128,6 +129,9 @@ func parseTarget(t *instrumentation.Topology, word string) (target instrumentati
 	if knob, subject, isLive := strings.Cut(name, ":"); isLive {
 		target = instrumentation.Target{Knob: instrumentation.Knob(knob), Subject: subject}
 		present = t.Stands(target.Knob, subject)
+		if target.Knob == instrumentation.Keys {
+			present, _ = t.Current(target)
+		}
 	}
 	target.To, _ = strconv.ParseFloat(value, 64)
 	target.From = present

@@ -18,6 +18,7 @@ func Capabilities(o Options) engine.Capabilities {
 		Reasons: map[instrumentation.Knob]string{
 			instrumentation.Setting:      "a running topology keeps the settings that it was submitted with",
 			instrumentation.ExtraWorkers: "only an update changes its containers",
+			instrumentation.Keys:         "its stream managers choose where tuples go",
 			instrumentation.Width:        "its stream managers choose where tuples go",
 			instrumentation.Rate:         "a task hook cannot keep a spout from being called",
 		},

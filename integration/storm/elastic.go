@@ -165,10 +165,14 @@ func (t *topology) describeElastic(out *instrumentation.Topology, l elasticLayou
 	out.Elastic = instrumentation.Elastic{Max: t.elastic.maxWorkers, Assigned: l.assigned}
 	for i := range out.Components {
 		c := &out.Components[i]
-		if stage := t.elastic.stages[c.Name]; stage.isKeyed {
-			// The sidecar knows whether it is spread. Tasks without a place get no keys, and do not count.
-			c.Keys.PerExtraWorker, c.Tasks = stage.perWorker, placedTasks(c)
-		} else {
+		stage := t.elastic.stages[c.Name]
+		if stage.isKeyed {
+			// Tasks without a place get no keys, and do not count.
+			c.Tasks = placedTasks(c)
+			c.Keys = instrumentation.KeyBalance{Routed: true, Movable: slices.Contains(t.stateless, c.Name)}
+		}
+		// A keyed stage may have been listed when its extra workers were added.
+		if !stage.isKeyed || c.Keys.Movable || c.Tasks > stage.baseTasks {
 			c.PerExtraWorker = stage.perWorker
 		}
 	}

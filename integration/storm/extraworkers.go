@@ -119,7 +119,11 @@ func (v *view) applyExtraWorkers(ctx context.Context, change engine.Change) erro
 		}
 	}
 	target := change.Targets[0]
-	stateless := func() []string { return v.stateless(change.Topology) }
+	keyed := v.topologies[change.Topology].elastic.keyedStages()
+	stateless := func() []string {
+		isUnlisted := func(stage string) bool { return !slices.Contains(v.stateless(change.Topology), stage) }
+		return slices.DeleteFunc(slices.Clone(keyed), isUnlisted)
+	}
 	// An earlier move may still wait for workers that now go.
 	v.mover.cancel(change.Topology)
 	if target.To > target.From && len(stateless()) > 0 {

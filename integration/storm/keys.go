@@ -148,7 +148,7 @@ func (v *view) applyKeys(ctx context.Context, change engine.Change) error {
 	return nil
 }
 
-// stateless returns the stages of a topology whose keys may move. It may be called from any goroutine.
+// stateless returns the list in a topology's entry. It may be called from any goroutine.
 func (v *view) stateless(topology string) []string {
 	if all := v.held.Load(); all != nil {
 		for _, h := range *all {
@@ -162,7 +162,7 @@ func (v *view) stateless(topology string) []string {
 
 // describeKeys says how even the keyed stages are, and offers the knob unless a move has to wait.
 func (v *view) describeKeys(out *instrumentation.Topology, t *topology, e *cacheEntry, reports []*collector.Worker) {
-	if out.Elastic.Max == 0 || len(t.elastic.keyedStages()) == 0 {
+	if !slices.ContainsFunc(out.Components, func(c instrumentation.Component) bool { return c.Keys.Movable }) {
 		return
 	}
 	isReady, fault := v.mover.status(out.ID)

@@ -84,13 +84,26 @@ func TestAKeyedStageIsSpreadOnlyOnceItIsListed(t *testing.T) {
 	conf := settings{"weir.elastic.workers": 2.0, "weir.elastic.keyed": map[string]any{"work": 1.0}}
 	top.elastic = readElastic(top.components, conf)
 	top.leftovers, top.serializationResults = leftovers{}, serializationResults{}
-	out := top.describe(&cacheEntry{assignments: placedAt(1, 1, 0, 0)}, nil, clusterSettings{}, time.Now())
-	same(t, "tasks", out.Component("work").Tasks, 1)
-	same(t, "unscheduled", out.Unscheduled, false)
-	for _, listed := range [][]string{nil, {"work"}, nil} {
-		out.SpreadStateless(listed)
-		same(t, "movable", out.MovableStages(), listed)
-		same(t, "spread", out.HasSpreadStage(), listed != nil)
+	type stage struct {
+		Tasks           int
+		Spread, Movable bool
+	}
+	for name, test := range map[string]struct {
+		listed []string
+		ports  []int
+		want   stage
+	}{
+		"not listed":       {nil, []int{1, 1, 0, 0}, stage{Tasks: 1}},
+		"listed":           {[]string{"work"}, []int{1, 1, 0, 0}, stage{Tasks: 1, Spread: true, Movable: true}},
+		"no longer listed": {nil, []int{1, 1, 2, 0}, stage{Tasks: 2, Spread: true}},
+	} {
+		top.stateless = test.listed
+		assignments := placedAt(test.ports...)
+		assignments[len(assignments)-1].executors[0].Uptime = time.Second
+		out := top.describe(&cacheEntry{assignments: assignments}, nil, clusterSettings{}, time.Now())
+		c := out.Component("work")
+		same(t, name, stage{c.Tasks, c.IsSpread(), c.Keys.Movable}, test.want)
+		same(t, name+": unscheduled", out.Unscheduled, false)
 	}
 }
 

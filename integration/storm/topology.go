@@ -27,6 +27,8 @@ type topology struct {
 	watchesDrain, tracksTuples bool
 	// worksElsewhere is set if some component may have work in hand while its executors are idle.
 	worksElsewhere bool
+	// stateless names the stages whose keys may move.
+	stateless []string
 	// These last as long as the deployment, though its spec may be read anew.
 	serializationResults serializationResults
 	leftovers            leftovers

@@ -144,6 +144,7 @@ func (v *view) describe(
 	now time.Time,
 ) instrumentation.Topology {
 	reports, notes := t.withoutUntrusted(reports, v.engine.workerUsers)
+	t.stateless = v.stateless(e.info.ID)
 	described := t.describe(e, reports, v.cluster, now)
 	described.Notes = append(described.Notes, notes...)
 	v.describeKeys(&described, t, e, reports)

@@ -30,7 +30,7 @@ type Holding struct {
 	// has a cap or a weight. By these a host knows its own.
 	Tasks   map[string][]int `json:"tasks,omitempty"`
 	Workers map[string]int   `json:"workers,omitempty"`
-	// Stateless names the keyed stages whose keys may move.
+	// Stateless is the entry's list, for an elastic topology. The keys of those stages may move.
 	Stateless []string `json:"stateless,omitempty"`
 	// Profile asks for the cost of each tuple.
 	Profile bool `json:"profile,omitempty"`

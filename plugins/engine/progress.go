@@ -74,6 +74,8 @@ func ProgressByUptime(t *instrumentation.Topology, change PendingChange) Progres
 		return Progress{Outcome: Observed, Text: "There was nothing to change."}
 	case change.Disruption == instrumentation.RestartsNothing:
 		return progressWithoutRestart(t, change)
+	case change.Targets[0].Knob == instrumentation.Keys:
+		return progressOfKeys(t, change)
 	case change.Disruption == instrumentation.ChangesWorkers:
 		return progressOfExtraWorkers(t, change)
 	case change.Disruption == instrumentation.RestartsWorker:
@@ -152,6 +154,19 @@ func progressOfExtraWorkers(t *instrumentation.Topology, change PendingChange) P
 		return Progress{Outcome: NoReport, Text: text, Timeout: 3 * ExtraWorkersTimeout}
 	}
 	return Progress{Outcome: Observed, Text: "They get tuples, and nothing was restarted."}
+}
+
+// progressOfKeys fails at once if the engine has given the move up.
+func progressOfKeys(t *instrumentation.Topology, change PendingChange) Progress {
+	target, missing := t.FirstMissing(change.Targets)
+	if missing == "" {
+		return Progress{Outcome: Observed, Text: "The keys have moved, and nothing was restarted."}
+	}
+	progress := Progress{Outcome: NotCarriedOut, Text: "The keys did not move: " + missing + ".", Harmless: true}
+	if t.Component(target.Subject).Keys.Fault == "" {
+		progress.Timeout = change.Timeouts.Apply
+	}
+	return progress
 }
 
 // progressOfProbe waits for every executor to start anew, which may be long after the settings are stored.

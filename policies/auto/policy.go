@@ -77,7 +77,7 @@ func (*policy) Describe() plugins.Description {
 		Summary: "Meets the goal at the least cost, by a forecast and a price on each restart.",
 		Knobs: []instrumentation.Knob{
 			instrumentation.Executors, instrumentation.Workers, instrumentation.Restart, instrumentation.Width,
-			instrumentation.ExtraWorkers, instrumentation.Cap,
+			instrumentation.ExtraWorkers, instrumentation.Keys, instrumentation.Cap,
 		},
 	}
 }

@@ -78,7 +78,7 @@ func (p *policy) Describe() plugins.Description {
 		d.Knobs = append(d.Knobs, piece.Knobs...)
 	}
 	if slices.Contains(d.Knobs, instrumentation.Executors) {
-		d.Knobs = append(d.Knobs, instrumentation.Width, instrumentation.ExtraWorkers)
+		d.Knobs = append(d.Knobs, instrumentation.Width, instrumentation.ExtraWorkers, instrumentation.Keys)
 	}
 	slices.Sort(d.Knobs)
 	d.Knobs = slices.Compact(d.Knobs)

@@ -43,6 +43,7 @@ func (*policy) Describe() plugins.Description {
 		Summary: "Sizes all stages at once from their useful time.",
 		Knobs: []instrumentation.Knob{
 			instrumentation.Executors, instrumentation.Workers, instrumentation.Width, instrumentation.ExtraWorkers,
+			instrumentation.Keys,
 		},
 		Options: []plugins.Option{
 			{

@@ -193,7 +193,7 @@ func decodeKeys(k *KeyBalance) instrumentation.KeyBalance {
 		return instrumentation.KeyBalance{}
 	}
 	return instrumentation.KeyBalance{
-		PerExtraWorker: int(k.PerExtraWorker), Moves: int(k.Moves), Tuples: int(k.Tuples),
+		Routed: k.Routed, Movable: k.Movable, Moves: int(k.Moves), Tuples: int(k.Tuples),
 		Busiest: k.Busiest, Evened: k.Evened, Hottest: k.Hottest, Fault: k.Fault,
 	}
 }

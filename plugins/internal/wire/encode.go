@@ -217,7 +217,7 @@ func encodeKeys(k instrumentation.KeyBalance) *KeyBalance {
 		return nil
 	}
 	return &KeyBalance{
-		PerExtraWorker: int64(k.PerExtraWorker), Moves: int64(k.Moves), Tuples: int64(k.Tuples),
+		Routed: k.Routed, Movable: k.Movable, Moves: int64(k.Moves), Tuples: int64(k.Tuples),
 		Busiest: k.Busiest, Evened: k.Evened, Hottest: k.Hottest, Fault: Text(k.Fault),
 	}
 }

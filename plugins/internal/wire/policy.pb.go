@@ -1514,16 +1514,17 @@ func (x *Component) GetKeys() *KeyBalance {
 }
 
 type KeyBalance struct {
-	state          protoimpl.MessageState `protogen:"open.v1"`
-	PerExtraWorker int64                  `protobuf:"varint,1,opt,name=per_extra_worker,json=perExtraWorker,proto3" json:"per_extra_worker,omitempty"`
-	Moves          int64                  `protobuf:"varint,2,opt,name=moves,proto3" json:"moves,omitempty"`
-	Tuples         int64                  `protobuf:"varint,3,opt,name=tuples,proto3" json:"tuples,omitempty"`
-	Busiest        float64                `protobuf:"fixed64,4,opt,name=busiest,proto3" json:"busiest,omitempty"`
-	Evened         float64                `protobuf:"fixed64,5,opt,name=evened,proto3" json:"evened,omitempty"`
-	Hottest        float64                `protobuf:"fixed64,6,opt,name=hottest,proto3" json:"hottest,omitempty"`
-	Fault          string                 `protobuf:"bytes,7,opt,name=fault,proto3" json:"fault,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Routed        bool                   `protobuf:"varint,1,opt,name=routed,proto3" json:"routed,omitempty"`
+	Movable       bool                   `protobuf:"varint,2,opt,name=movable,proto3" json:"movable,omitempty"`
+	Moves         int64                  `protobuf:"varint,3,opt,name=moves,proto3" json:"moves,omitempty"`
+	Tuples        int64                  `protobuf:"varint,4,opt,name=tuples,proto3" json:"tuples,omitempty"`
+	Busiest       float64                `protobuf:"fixed64,5,opt,name=busiest,proto3" json:"busiest,omitempty"`
+	Evened        float64                `protobuf:"fixed64,6,opt,name=evened,proto3" json:"evened,omitempty"`
+	Hottest       float64                `protobuf:"fixed64,7,opt,name=hottest,proto3" json:"hottest,omitempty"`
+	Fault         string                 `protobuf:"bytes,8,opt,name=fault,proto3" json:"fault,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *KeyBalance) Reset() {
@@ -1556,11 +1557,18 @@ func (*KeyBalance) Descriptor() ([]byte, []int) {
 	return file_policy_proto_rawDescGZIP(), []int{18}
 }
 
-func (x *KeyBalance) GetPerExtraWorker() int64 {
+func (x *KeyBalance) GetRouted() bool {
 	if x != nil {
-		return x.PerExtraWorker
+		return x.Routed
 	}
-	return 0
+	return false
+}
+
+func (x *KeyBalance) GetMovable() bool {
+	if x != nil {
+		return x.Movable
+	}
+	return false
 }
 
 func (x *KeyBalance) GetMoves() int64 {
@@ -3877,16 +3885,17 @@ const file_policy_proto_rawDesc = "" +
 	"\bstateful\x18\x0e \x01(\tR\bstateful\x12\x16\n" +
 	"\x06single\x18\x0f \x01(\tR\x06single\x12(\n" +
 	"\x10per_extra_worker\x18\x10 \x01(\x03R\x0eperExtraWorker\x12.\n" +
-	"\x04keys\x18\x11 \x01(\v2\x1a.weir.policy.v1.KeyBalanceR\x04keys\"\xc6\x01\n" +
+	"\x04keys\x18\x11 \x01(\v2\x1a.weir.policy.v1.KeyBalanceR\x04keys\"\xce\x01\n" +
 	"\n" +
-	"KeyBalance\x12(\n" +
-	"\x10per_extra_worker\x18\x01 \x01(\x03R\x0eperExtraWorker\x12\x14\n" +
-	"\x05moves\x18\x02 \x01(\x03R\x05moves\x12\x16\n" +
-	"\x06tuples\x18\x03 \x01(\x03R\x06tuples\x12\x18\n" +
-	"\abusiest\x18\x04 \x01(\x01R\abusiest\x12\x16\n" +
-	"\x06evened\x18\x05 \x01(\x01R\x06evened\x12\x18\n" +
-	"\ahottest\x18\x06 \x01(\x01R\ahottest\x12\x14\n" +
-	"\x05fault\x18\a \x01(\tR\x05fault\"9\n" +
+	"KeyBalance\x12\x16\n" +
+	"\x06routed\x18\x01 \x01(\bR\x06routed\x12\x18\n" +
+	"\amovable\x18\x02 \x01(\bR\amovable\x12\x14\n" +
+	"\x05moves\x18\x03 \x01(\x03R\x05moves\x12\x16\n" +
+	"\x06tuples\x18\x04 \x01(\x03R\x06tuples\x12\x18\n" +
+	"\abusiest\x18\x05 \x01(\x01R\abusiest\x12\x16\n" +
+	"\x06evened\x18\x06 \x01(\x01R\x06evened\x12\x18\n" +
+	"\ahottest\x18\a \x01(\x01R\ahottest\x12\x14\n" +
+	"\x05fault\x18\b \x01(\tR\x05fault\"9\n" +
 	"\x06Intake\x12\x12\n" +
 	"\x04rate\x18\x01 \x01(\x01R\x04rate\x12\x1b\n" +
 	"\tin_flight\x18\x02 \x01(\x03R\binFlight\"\xfc\x01\n" +

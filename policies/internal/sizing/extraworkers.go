@@ -20,7 +20,7 @@ const (
 	addMachineAt, removeMachineAt = 0.85, 0.75
 )
 
-// extraWorkerSizer gives a topology the extra workers that its widths and its CPU take.
+// extraWorkerSizer gives a topology the extra workers that its widths, its keys and its CPU take.
 type extraWorkerSizer struct {
 	// tooManySince is zero unless fewer would do, and most is the most that were needed since.
 	tooManySince time.Time
@@ -28,7 +28,7 @@ type extraWorkerSizer struct {
 }
 
 func (s *extraWorkerSizer) fit(t *instrumentation.Topology, c Cluster, now time.Time, p *plugins.Proposal) {
-	if t.Elastic.Max == 0 {
+	if t.Elastic.Max == 0 || !t.HasSpreadStage() {
 		return
 	}
 	needed, cause := workersForWidths(t, p.Targets)
@@ -40,6 +40,9 @@ func (s *extraWorkerSizer) fit(t *instrumentation.Topology, c Cluster, now time.
 		p.Reason == plugins.MemoryPressure || t.HeldBack() != "" {
 		s.tooManySince = time.Time{}
 		return
+	}
+	if forKeys, why := workersForKeys(t); forKeys > needed {
+		needed, cause = forKeys, why
 	}
 	forCPU, toKeep, cores := workersForCPU(t, c)
 	if forCPU > needed {
@@ -61,7 +64,7 @@ func (s *extraWorkerSizer) fit(t *instrumentation.Topology, c Cluster, now time.
 func workersForWidths(t *instrumentation.Topology, proposed []instrumentation.Target) (workers int, cause string) {
 	for i := range t.Components {
 		c := &t.Components[i]
-		if !c.IsSpread() {
+		if !c.IsSpread() || c.Keys.Routed {
 			continue
 		}
 		width := min(cmp.Or(int(t.Stands(instrumentation.Width, c.Name)), c.Active()), len(c.Executors))

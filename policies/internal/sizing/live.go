@@ -19,4 +19,5 @@ func (s *LiveSizer) Complete(t *instrumentation.Topology, c Cluster, now time.Ti
 	spreadByWidth(t, p)
 	s.widths.Limit(t, now, p)
 	s.workers.fit(t, c, now, p)
+	evenKeys(t, p)
 }

@@ -122,7 +122,7 @@ func FindHosting(t *instrumentation.Topology, c Cluster, slowed bool) *Hosting {
 	h := &Hosting{
 		workers: len(t.Workers), maxWorkers: min(len(t.Workers)+c.FreeSlots, t.Limits.Workers.Clamp(Unbounded)),
 	}
-	isElastic := slices.Contains(t.Knobs, instrumentation.ExtraWorkers)
+	isElastic := slices.Contains(t.Knobs, instrumentation.ExtraWorkers) && t.HasSpreadStage()
 	if isElastic {
 		h.maxWorkers = min(h.maxWorkers, t.BaseWorkers()+t.Elastic.Max)
 	}

@@ -18,7 +18,7 @@ func Pause(t *instrumentation.Topology) time.Duration { return t.Restart.Pause.O
 
 // Bounds returns the fewest and the most executors that a stage may have.
 func Bounds(t *instrumentation.Topology, c *instrumentation.Component) (least, most int) {
-	if slices.Contains(t.Limits.Excluded, c.Name) || c.IsSpread() && !c.Narrowable {
+	if slices.Contains(t.Limits.Excluded, c.Name) || c.IsSpread() && !c.Narrowable || c.Keys.Routed {
 		return len(c.Executors), len(c.Executors)
 	}
 	most = min(t.Limits.Executors.Clamp(Unbounded), max(c.Source.Partitions.Or(Unbounded), 1))

@@ -16,12 +16,13 @@ type Widths struct {
 // policy sizes them like any other. Only they are Narrowable in it. Where the width is another
 // policy's, the load is shown as it would be at full width.
 func Narrowed(t *instrumentation.Topology) (*instrumentation.Topology, Widths) {
-	if !slices.ContainsFunc(t.Components, func(c instrumentation.Component) bool { return c.Narrowable }) {
+	isLive := func(c instrumentation.Component) bool { return c.Narrowable || c.Keys.Movable }
+	if !slices.ContainsFunc(t.Components, isLive) {
 		return t, Widths{t}
 	}
 	view := *t
 	view.Components = slices.Clone(t.Components)
-	if slices.Contains(t.Knobs, instrumentation.ExtraWorkers) {
+	if slices.Contains(t.Knobs, instrumentation.ExtraWorkers) && t.HasSpreadStage() {
 		// [LiveSizer] chooses its workers, with no restart.
 		isWorkers := func(k instrumentation.Knob) bool { return k == instrumentation.Workers }
 		view.Knobs = slices.DeleteFunc(slices.Clone(t.Knobs), isWorkers)

@@ -84,6 +84,11 @@ func complete(t *Topology, a *state.Action, disruption instrumentation.Disruptio
 	if disruption == instrumentation.RestartsNothing {
 		return
 	}
+	if !disruption.Restarts() && !slices.ContainsFunc(a.Targets, targets.IsReversible) {
+		// Growth would wait for a verdict that could change nothing.
+		t.Record.LeaveUnjudged("It restarted nothing, and there is nothing to undo.")
+		return
+	}
 	stored, started := &t.Record.Deployment, t.cluster.now.Add(-progress.Uptime)
 	if disruption.Restarts() {
 		a.Pause = instrumentation.Known(max(0, started.Sub(a.At)))
