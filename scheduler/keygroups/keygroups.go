@@ -21,30 +21,40 @@ type Stage struct {
 // Balance returns owners that even out the load over some executors, of which there must be at
 // least one. Groups stay where they are if they can, since a bolt may have a cache.
 func (s Stage) Balance(executors []int) []int {
-	// A group that happened to get no tuple may get the next, so those are spread too.
-	weight := func(group int) float64 { return float64(s.Tuples[group] + 1) }
-	groups, total := make([]int, len(s.Owners)), 0.0
-	for group := range groups {
-		groups[group] = group
-		total += weight(group)
+	var busy, silent []int
+	for group, tuples := range s.Tuples {
+		if tuples > 0 {
+			busy = append(busy, group)
+		} else {
+			silent = append(silent, group)
+		}
 	}
-	slices.SortStableFunc(groups, func(a, b int) int { return cmp.Compare(s.Tuples[b], s.Tuples[a]) })
+	slices.SortStableFunc(busy, func(a, b int) int { return cmp.Compare(s.Tuples[b], s.Tuples[a]) })
+	owners := slices.Clone(s.Owners)
+	s.deal(busy, executors, owners)
+	// A group that got no tuple may get the next. These are spread by themselves, or they would move in place of the rest.
+	s.deal(silent, executors, owners)
+	return owners
+}
 
+// deal evens out some groups, which come heaviest first, by changing their owners.
+func (s Stage) deal(groups, executors, owners []int) {
+	weight := func(group int) float64 { return float64(max(s.Tuples[group], 1)) }
 	places := make(map[int]int, len(executors))
 	for place, executor := range executors {
 		places[executor] = place
 	}
-	loads, limit := make([]float64, len(executors)), slack*total/float64(len(executors))
 	// waiting is the load of the groups that each executor has, and that are still to be placed.
-	waiting := make([]float64, len(executors))
-	for group, owner := range s.Owners {
-		if place, stays := places[owner]; stays {
+	waiting, total := make([]float64, len(executors)), 0.0
+	for _, group := range groups {
+		total += weight(group)
+		if place, stays := places[owners[group]]; stays {
 			waiting[place] += weight(group)
 		}
 	}
-	owners := make([]int, len(groups))
+	loads, limit := make([]float64, len(executors)), slack*total/float64(len(executors))
 	for _, group := range groups {
-		place, stays := places[s.Owners[group]]
+		place, stays := places[owners[group]]
 		if stays {
 			waiting[place] -= weight(group)
 		}
@@ -54,7 +64,6 @@ func (s Stage) Balance(executors []int) []int {
 		loads[place] += weight(group)
 		owners[group] = executors[place]
 	}
-	return owners
 }
 
 // fits lets a group that is above the limit by itself have an executor of its own.

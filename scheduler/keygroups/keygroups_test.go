@@ -54,6 +54,16 @@ func TestHotKeysThatCollideGetAnExecutorEach(t *testing.T) {
 	}
 }
 
+func TestAFewTuplesAmongManySilentGroupsAreEvenedOutToo(t *testing.T) {
+	s := atHome(0)
+	for group := 0; group < 160; group += 4 {
+		s.Tuples[group] = 1
+	}
+	if after := s.Busiest(s.Balance([]int{0, 1, 2, 3})); after != 10 {
+		t.Errorf("the busiest executor has %d of 40", after)
+	}
+}
+
 func TestNoExecutorIsMoreThanOneGroupAboveTheMean(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tuples := rapid.SliceOfN(rapid.Int64Range(0, 1e6), 1, 200).Draw(t, "tuples")
@@ -64,7 +74,7 @@ func TestNoExecutorIsMoreThanOneGroupAboveTheMean(t *testing.T) {
 		if slices.ContainsFunc(balanced, func(owner int) bool { return !slices.Contains(executors, owner) }) {
 			t.Fatalf("%v are not all of %v", balanced, executors)
 		}
-		mean := float64(s.Total()+int64(len(tuples))) / float64(len(executors))
+		mean := float64(s.Total()) / float64(len(executors))
 		if busiest := s.Busiest(balanced); float64(busiest) > slack*mean+float64(slices.Max(tuples)) {
 			t.Fatalf("the busiest has %d, and the mean is %v", busiest, mean)
 		}
