@@ -57,7 +57,11 @@ func readElastic(components []instrumentation.Component, conf settings) (e elast
 		if e.stages == nil {
 			e = elasticSpec{maxWorkers: workers, stages: map[string]spreadStage{}}
 		}
-		e.stages[c.Name] = spreadStage{baseTasks: c.Tasks - each*workers, perWorker: each, isKeyed: keyed[c.Name] != nil}
+		e.stages[c.Name] = spreadStage{
+			baseTasks: c.Tasks - each*workers,
+			perWorker: each,
+			isKeyed:   keyed[c.Name] != nil,
+		}
 	}
 	return e
 }

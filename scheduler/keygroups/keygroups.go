@@ -32,7 +32,7 @@ func (s Stage) Balance(executors []int) []int {
 	slices.SortStableFunc(busy, func(a, b int) int { return cmp.Compare(s.Tuples[b], s.Tuples[a]) })
 	owners := slices.Clone(s.Owners)
 	s.deal(busy, executors, owners)
-	// A group that got no tuple may get the next. These are spread by themselves, or they would move in place of the rest.
+	// A group that got no tuple may get the next. These go by themselves, or they would move in place of the rest.
 	s.deal(silent, executors, owners)
 	return owners
 }

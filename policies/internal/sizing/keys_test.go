@@ -48,18 +48,18 @@ func TestKeysMoveAndWorkersComeOnlyWhereThatHelps(t *testing.T) {
 		job  *instrumentation.Topology
 		want string
 	}{
-		"keys collide":            {keyedJob(0.01, 1, 0, 0, 0), "keys 2>3"},
-		"and it does not matter":  {keyedJob(0.01, 0.3, 0, 0, 0), ""},
-		"one key is hot":          {keyedJob(0.9, 1, 0.03, 0.03, 0.03), ""},
-		"nearly even":             {keyedJob(0.01, 0.8, 0.7, 0.7, 0.7), ""},
-		"all are busy":            {keyedJob(0.01, 1, 1, 1, 1), "extra_workers 0>1"},
-		"a worker has none":       {keyedJob(0.01, 0.5, 0.5, 0.5, 0.5, 0, 0, 0, 0), "keys 2>3"},
-		"a worker is still due":   {keyedJob(0.01, slices.Repeat([]float64{0.4}, 8)...), ""},
-		"a worker is not":         {keyedJob(0.01, slices.Repeat([]float64{0.2}, 8)...), "extra_workers 1>0"},
-		"too few tuples to tell":  {edited(func(t *instrumentation.Topology) { t.Components[0].Keys.Tuples = 8 }), ""},
-		"it is not stateless":     {edited(func(t *instrumentation.Topology) { t.Components[0].Keys.Movable = false }), ""},
-		"it is excluded":          {edited(func(t *instrumentation.Topology) { t.Limits.Excluded = []string{"work"} }), ""},
-		"the engine is not ready": {edited(func(t *instrumentation.Topology) { t.Knobs = t.Knobs[:1] }), ""},
+		"keys collide":      {keyedJob(0.01, 1, 0, 0, 0), "keys 2>3"},
+		"harmlessly":        {keyedJob(0.01, 0.3, 0, 0, 0), ""},
+		"one key is hot":    {keyedJob(0.9, 1, 0.03, 0.03, 0.03), ""},
+		"nearly even":       {keyedJob(0.01, 0.8, 0.7, 0.7, 0.7), ""},
+		"all are busy":      {keyedJob(0.01, 1, 1, 1, 1), "extra_workers 0>1"},
+		"a worker has none": {keyedJob(0.01, 0.5, 0.5, 0.5, 0.5, 0, 0, 0, 0), "keys 2>3"},
+		"a worker is due":   {keyedJob(0.01, slices.Repeat([]float64{0.4}, 8)...), ""},
+		"a worker is not":   {keyedJob(0.01, slices.Repeat([]float64{0.2}, 8)...), "extra_workers 1>0"},
+		"too few tuples":    {edited(func(t *instrumentation.Topology) { t.Components[0].Keys.Tuples = 8 }), ""},
+		"not stateless":     {edited(func(t *instrumentation.Topology) { t.Components[0].Keys.Movable = false }), ""},
+		"excluded":          {edited(func(t *instrumentation.Topology) { t.Limits.Excluded = []string{"work"} }), ""},
+		"engine not ready":  {edited(func(t *instrumentation.Topology) { t.Knobs = t.Knobs[:1] }), ""},
 	} {
 		var p plugins.Proposal
 		new(LiveSizer).Complete(test.job, Cluster{FreeSlots: 4}, time.Unix(1, 0), &p)

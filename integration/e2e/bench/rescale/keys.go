@@ -104,8 +104,13 @@ func (b *bench) judgeOrder(ctx context.Context, j *job) error {
 	}
 	check := end.Bolts["check"]
 	b.Report("  times that a key went to another executor", fmt.Sprint(check.Moved), "-")
-	b.Judge("  tuples out of order, or in two places at once", fmt.Sprintf("%d of %d", check.Misordered, check.Executed),
-		"-", "0", check.Misordered == 0)
+	b.Judge(
+		"  tuples out of order, or in two places at once",
+		fmt.Sprintf("%d of %d", check.Misordered, check.Executed),
+		"-",
+		"0",
+		check.Misordered == 0,
+	)
 	b.Judge("  tuples lost or processed twice", fmt.Sprint(repeated), "-", "0", repeated == 0)
 	return b.Cluster.Kill(ctx, j.name)
 }
