@@ -3,6 +3,7 @@ package weir.probe;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.Predicate;
@@ -34,7 +35,7 @@ public final class KeyRouter {
   public KeyRouter(String component, SpreadStage stage, Collection<Integer> ownTasks) {
     this.component = component;
     this.stage = stage;
-    this.ownTasks = ownTasks;
+    this.ownTasks = new HashSet<>(ownTasks);
     baseTasks = stage.lastBaseTask - stage.firstTask + 1;
     int groups = Math.max(MIN_GROUPS, GROUPS_PER_TASK * stage.tasks());
     groupsPerHome = (groups + baseTasks - 1) / baseTasks;
