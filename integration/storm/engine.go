@@ -149,6 +149,7 @@ func Capabilities() engine.Capabilities {
 			instrumentation.Executors,
 			instrumentation.Workers,
 			instrumentation.ExtraWorkers,
+			instrumentation.Keys,
 			instrumentation.Restart,
 			instrumentation.Setting,
 			instrumentation.Priority,
@@ -194,8 +195,8 @@ func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) 
 	return e.own.Observe(ctx)
 }
 
-// Apply rebalances or resubmits a topology, changes its extra workers, or has one worker exit. Only a resubmit
-// changes task counts. Under blob ACLs it sends no settings, which Nimbus would store in the caller's name.
+// Apply rebalances or resubmits a topology, changes its extra workers, moves keys, or has one worker exit. Only a
+// resubmit changes task counts. Under blob ACLs it sends no settings, which Nimbus would store in the caller's name.
 func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	return e.own.Apply(ctx, change)
 }
