@@ -124,6 +124,22 @@ func (d *Drain) State(now time.Time) DrainState {
 	}
 }
 
+// LastTicks returns when each executor that has had a tick finished its latest, by first task.
+func (d *Drain) LastTicks() map[int]time.Time {
+	d.collector.mu.Lock()
+	defer d.collector.mu.Unlock()
+	ticks := map[int]time.Time{}
+	for _, f := range d.feeds {
+		for i := range f.latest.executors {
+			e := &f.latest.executors[i]
+			if since, ticked := e.sinceTick.Get(); ticked {
+				ticks[e.firstTask] = f.latest.at.Add(-time.Duration(since))
+			}
+		}
+	}
+	return ticks
+}
+
 // overlap returns the time that the workers' spans have in common. One worker may be quiet only
 // because its next tuple is still in another.
 func (d *Drain) overlap(spanOf func(drainTotals) instrumentation.Maybe[int64]) time.Duration {

@@ -64,3 +64,13 @@ func TestWorkersAreQuietOnlyForTheTimeThatAllOfThemWere(t *testing.T) {
 		}
 	}
 }
+
+func TestATicksTimeGoesByItsReport(t *testing.T) {
+	d, f, r, now := &Drain{collector: newCollector().Collector}, &feed{}, report(second), time.Now()
+	r.Executors = []*probewire.Executor{{FirstTask: 1}, {FirstTask: 2, SinceTick: new(int64(time.Second))}}
+	d.collector.record(f, r, now)
+	d.feeds = append(d.feeds, f)
+	if ticks := d.LastTicks(); len(ticks) != 1 || !ticks[2].Equal(now.Add(-time.Second)) {
+		t.Errorf("got %v", ticks)
+	}
+}

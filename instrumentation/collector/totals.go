@@ -39,7 +39,7 @@ type totals struct {
 type executorTotals struct {
 	firstTask, lastTask          int
 	running, cpu, queue, backlog instrumentation.Maybe[int64]
-	runDelay                     instrumentation.Maybe[int64]
+	runDelay, sinceTick          instrumentation.Maybe[int64]
 	thread                       instrumentation.Maybe[int]
 	waits                        instrumentation.Maybe[waits]
 	in, out                      []count
@@ -137,6 +137,7 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 			running:      optional[int64](e.Running),
 			cpu:          optional[int64](e.Cpu),
 			runDelay:     optional[int64](e.RunDelay),
+			sinceTick:    optional[int64](e.SinceTick),
 			queue:        optional[int64](e.Queue),
 			backlog:      optional[int64](e.Backlog),
 			thread:       optional[int](e.ThreadId),

@@ -27,6 +27,8 @@ const (
 	minOverrideDrain = 2 * time.Second
 
 	drainPoll, drainRenewal = 20 * time.Millisecond, time.Second
+	// closingTime is what the probes usually take to close the spouts, and to report that all is quiet.
+	closingTime = 300 * time.Millisecond
 	// closeTimeout is how long the probes may take to close the spouts.
 	closeTimeout = 3 * time.Second
 	// sendTimeout is how long the spouts stay closed after a drain, if the sidecar is too busy to send the change.
@@ -41,17 +43,6 @@ func (t *topology) longestDrain(latency time.Duration) time.Duration {
 	}
 	drain := max(minBlindDrain, blindDrainFactor*min(latency, t.messageTimeout)+t.longestTick(t.messageTimeout))
 	return min(drain.Round(time.Second), t.messageTimeout)
-}
-
-// longestTick returns the longest period of a bolt's ticks that fits into a drain, or zero.
-// Such a bolt may have acked tuples that it writes only at its next tick.
-func (spec *topologySpec) longestTick(drain time.Duration) (longest time.Duration) {
-	for _, period := range spec.ticks {
-		if period <= drain {
-			longest = max(longest, period)
-		}
-	}
-	return longest
 }
 
 func (v *view) Drain(ctx context.Context, change engine.Change) (engine.Drain, error) {
@@ -92,13 +83,18 @@ func (v *view) Drain(ctx context.Context, change engine.Change) (engine.Drain, e
 			return nil, err
 		}
 	}
-	terms := drainTerms{limit: change.Drain, quiet: quietIfUnacked, tick: t.longestTick(change.Drain)}
+	terms := drainTerms{limit: change.Drain, quiet: quietIfUnacked}
+	terms.ticks = t.ticksOf(current.info, change.Drain)
 	// Only a cycle that heard all probes has seen whether the spouts emit with message ids.
 	if t.watchesDrain && t.tracksTuples {
 		terms.quiet = quietIfAcked
 	}
 	if hasKnob(change, instrumentation.Setting) {
 		terms.leftAtLeast = minOverrideDrain
+	}
+	untilQuiet := closingTime + 2*t.latency + terms.quiet
+	terms.prepare = func(ctx context.Context) error {
+		return terms.ticks.awaitBestStart(ctx, probes.LastTicks(), untilQuiet)
 	}
 	return startDrain(probes, terms), nil
 }
@@ -115,12 +111,14 @@ type drainedProbes interface {
 	Close()
 	Open()
 	State(now time.Time) collector.DrainState
+	LastTicks() map[int]time.Time
 }
 
 type drainTerms struct {
 	limit time.Duration
-	// quiet is how long all workers must have had nothing to do. With a tick, that must be so again one tick later.
-	quiet, tick time.Duration
+	// quiet is how long all workers must have had nothing to do. With ticks, that must be so again after those.
+	quiet       time.Duration
+	ticks       tickPeriods
 	leftAtLeast time.Duration
 	// prepare, unless nil, comes first. If it fails, nothing is closed.
 	prepare func(context.Context) error
@@ -174,7 +172,7 @@ func (d *drain) watch(ctx context.Context) {
 		if quiet && firstQuiet.IsZero() {
 			firstQuiet = now
 		}
-		if quiet && now.Sub(firstQuiet) >= d.tick {
+		if quiet && d.ticks.haveAllPassed(d.probes.LastTicks(), firstQuiet, now, d.quiet) {
 			d.empty.Store(true)
 		}
 		if d.empty.Load() || state.Closed && now.Sub(began) >= d.limit {

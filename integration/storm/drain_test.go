@@ -14,7 +14,7 @@ import (
 
 // scriptedProbes close their spouts, fall quiet and are lost at these times. Zero is for never.
 type scriptedProbes struct {
-	closes, quietens, isLost time.Duration
+	closes, quietens, isLost, firstTick time.Duration
 
 	began, renewed time.Time
 	opened         bool
@@ -22,6 +22,15 @@ type scriptedProbes struct {
 
 func (p *scriptedProbes) Close() { p.renewed = time.Now() }
 func (p *scriptedProbes) Open()  { p.opened = true }
+
+// LastTicks has task 1 tick every 5 s, if firstTick is set.
+func (p *scriptedProbes) LastTicks() map[int]time.Time {
+	if p.firstTick == 0 {
+		return nil
+	}
+	const period = 5 * time.Second
+	return map[int]time.Time{1: time.Now().Add(-(time.Since(p.began) - p.firstTick + period) % period)}
+}
 
 func (p *scriptedProbes) State(now time.Time) (s collector.DrainState) {
 	past := func(at time.Duration) bool { return at > 0 && now.Sub(p.began) >= at }
@@ -37,13 +46,23 @@ func TestADrainLastsUntilNothingIsInFlight(t *testing.T) {
 	empty, blind := engine.DrainResult{Empty: true}, engine.DrainResult{Left: limit}
 	for name, test := range map[string]struct {
 		probes scriptedProbes
-		tick   time.Duration
+		ticks  tickPeriods
 		lasts  time.Duration
 		want   engine.DrainResult
 	}{
-		"at once":             {probes: scriptedProbes{closes: s, quietens: s}, lasts: 2 * s, want: empty},
-		"beyond the lease":    {probes: scriptedProbes{closes: s, quietens: 20 * s}, lasts: 21 * s, want: empty},
-		"and a tick":          {probes: scriptedProbes{closes: s, quietens: s}, tick: 5 * s, lasts: 7 * s, want: empty},
+		"at once":          {probes: scriptedProbes{closes: s, quietens: s}, lasts: 2 * s, want: empty},
+		"beyond the lease": {probes: scriptedProbes{closes: s, quietens: 20 * s}, lasts: 21 * s, want: empty},
+		"and a whole period": {
+			probes: scriptedProbes{closes: s, quietens: s}, ticks: tickPeriods{1: 5 * s}, lasts: 7 * s, want: empty,
+		},
+		"or the next tick": {
+			probes: scriptedProbes{closes: s, quietens: s, firstTick: 3 * s}, ticks: tickPeriods{1: 5 * s},
+			lasts: 4160 * time.Millisecond, want: empty,
+		},
+		"and not one that came before the quiet": {
+			probes: scriptedProbes{closes: s, quietens: s, firstTick: s}, ticks: tickPeriods{1: 5 * s},
+			lasts: 7160 * time.Millisecond, want: empty,
+		},
 		"or until its limit":  {probes: scriptedProbes{closes: s}, lasts: limit},
 		"never closed":        {lasts: closeTimeout + drainPoll, want: blind},
 		"a worker falls away": {probes: scriptedProbes{closes: s, isLost: 9 * s}, lasts: 9 * s, want: blind},
@@ -51,13 +70,36 @@ func TestADrainLastsUntilNothingIsInFlight(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			probes := test.probes
 			probes.began = time.Now()
-			d := startDrain(&probes, drainTerms{limit: limit, quiet: s, tick: test.tick})
+			d := startDrain(&probes, drainTerms{limit: limit, quiet: s, ticks: test.ticks})
 			<-d.Done()
 			same(t, name, time.Since(probes.began), test.lasts)
 			same(t, name, d.Result(), test.want)
 			d.End(true)
 			same(t, name+": opened", probes.opened, false)
 		})
+	}
+}
+
+func TestADrainBeginsJustBeforeTheTicks(t *testing.T) {
+	const s = time.Second
+	now := time.Now()
+	for name, test := range map[string]struct {
+		periods tickPeriods
+		ago     map[int]time.Duration
+		want    time.Duration
+	}{
+		"none":                    {},
+		"one":                     {tickPeriods{1: 30 * s}, map[int]time.Duration{1: 10 * s}, 20 * s},
+		"the first of two":        {tickPeriods{1: 30 * s, 2: 30 * s}, map[int]time.Duration{1: 10 * s, 2: 9 * s}, 20 * s},
+		"not between two":         {tickPeriods{1: 30 * s, 2: 30 * s}, map[int]time.Duration{1: s, 2: 29 * s}, 29 * s},
+		"the rare one":            {tickPeriods{1: 2 * s, 2: 30 * s}, map[int]time.Duration{1: s, 2: 10 * s}, 20 * s},
+		"one has had no tick yet": {tickPeriods{1: 30 * s, 2: 30 * s}, map[int]time.Duration{1: 10 * s}, 0},
+	} {
+		last := map[int]time.Time{}
+		for task, ago := range test.ago {
+			last[task] = now.Add(-ago)
+		}
+		same(t, name, test.periods.bestQuiet(last, now).Sub(now), test.want)
 	}
 }
 

@@ -38,8 +38,8 @@ type topologySpec struct {
 	// submitter is set by Nimbus, whatever a topology says.
 	submitter      string
 	messageTimeout time.Duration
-	// ticks are the periods of the bolts that take ticks.
-	ticks       []time.Duration
+	// ticks are the periods of the bolts that take ticks, by name.
+	ticks       map[string]time.Duration
 	loses       []string
 	notes       []string
 	stateByTask bool
@@ -96,7 +96,10 @@ func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettin
 		if component.Role == instrumentation.Bolt {
 			component.Stateful = whyStateful(c)
 			if seconds := cmp.Or(settings(c.Settings).number(tickKey), conf.number(tickKey)); seconds > 0 {
-				spec.ticks = append(spec.ticks, time.Duration(seconds)*time.Second)
+				if spec.ticks == nil {
+					spec.ticks = map[string]time.Duration{}
+				}
+				spec.ticks[name] = time.Duration(seconds) * time.Second
 			}
 		}
 		if cluster.resourceAware {

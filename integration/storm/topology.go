@@ -29,6 +29,8 @@ type topology struct {
 	// watchesDrain is set if every worker's probe is heard, and would report on a drain.
 	// tracksTuples is set if every tuple is acked.
 	watchesDrain, tracksTuples bool
+	// latency is the longest of the spouts' times from emit to ack, or zero.
+	latency time.Duration
 	// worksElsewhere is set if some component may have work in hand while its executors are idle.
 	worksElsewhere bool
 	// stateless names the stages whose keys may move.
@@ -179,7 +181,7 @@ func (t *topology) describe(
 				"the tuples in flight from "+c.Name+", which emits without message ids")
 		}
 	}
-	out.Restart.Drain = t.longestDrain(latency)
+	t.latency, out.Restart.Drain = latency, t.longestDrain(latency)
 
 	switch {
 	case info.Status == nimbus.Inactive:

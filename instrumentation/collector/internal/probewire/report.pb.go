@@ -1568,7 +1568,9 @@ type Executor struct {
 	Service  *Spread `protobuf:"bytes,21,opt,name=service,proto3" json:"service,omitempty"`
 	Arrivals *Spread `protobuf:"bytes,22,opt,name=arrivals,proto3" json:"arrivals,omitempty"`
 	// The time for which a spout's thread has waited for a core.
-	RunDelay      *int64 `protobuf:"varint,23,opt,name=run_delay,json=runDelay,proto3,oneof" json:"run_delay,omitempty"`
+	RunDelay *int64 `protobuf:"varint,23,opt,name=run_delay,json=runDelay,proto3,oneof" json:"run_delay,omitempty"`
+	// The time since a bolt finished its latest tick. Absent before the first.
+	SinceTick     *int64 `protobuf:"varint,24,opt,name=since_tick,json=sinceTick,proto3,oneof" json:"since_tick,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1760,6 +1762,13 @@ func (x *Executor) GetArrivals() *Spread {
 func (x *Executor) GetRunDelay() int64 {
 	if x != nil && x.RunDelay != nil {
 		return *x.RunDelay
+	}
+	return 0
+}
+
+func (x *Executor) GetSinceTick() int64 {
+	if x != nil && x.SinceTick != nil {
+		return *x.SinceTick
 	}
 	return 0
 }
@@ -2363,7 +2372,7 @@ const file_report_proto_rawDesc = "" +
 	"\x06period\x18\x02 \x01(\x03R\x06period\x12\x16\n" +
 	"\x06jitter\x18\x03 \x01(\x03R\x06jitter\x12\x12\n" +
 	"\x04cost\x18\x04 \x01(\x03R\x04cost\x12\x1a\n" +
-	"\bdeadline\x18\x05 \x01(\x03R\bdeadline\"\x9c\a\n" +
+	"\bdeadline\x18\x05 \x01(\x03R\bdeadline\"\xcf\a\n" +
 	"\bExecutor\x12\x1d\n" +
 	"\n" +
 	"first_task\x18\x01 \x01(\x05R\tfirstTask\x12\x1b\n" +
@@ -2390,7 +2399,9 @@ const file_report_proto_rawDesc = "" +
 	"\x06intake\x18\x14 \x01(\v2\x15.weir.probe.v1.IntakeR\x06intake\x12/\n" +
 	"\aservice\x18\x15 \x01(\v2\x15.weir.probe.v1.SpreadR\aservice\x121\n" +
 	"\barrivals\x18\x16 \x01(\v2\x15.weir.probe.v1.SpreadR\barrivals\x12 \n" +
-	"\trun_delay\x18\x17 \x01(\x03H\x05R\brunDelay\x88\x01\x01B\n" +
+	"\trun_delay\x18\x17 \x01(\x03H\x05R\brunDelay\x88\x01\x01\x12\"\n" +
+	"\n" +
+	"since_tick\x18\x18 \x01(\x03H\x06R\tsinceTick\x88\x01\x01B\n" +
 	"\n" +
 	"\b_runningB\x06\n" +
 	"\x04_cpuB\b\n" +
@@ -2400,7 +2411,8 @@ const file_report_proto_rawDesc = "" +
 	"\n" +
 	"\b_backlogB\f\n" +
 	"\n" +
-	"_run_delay\"J\n" +
+	"_run_delayB\r\n" +
+	"\v_since_tick\"J\n" +
 	"\x06Spread\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12\x10\n" +
 	"\x03sum\x18\x02 \x01(\x01R\x03sum\x12\x18\n" +

@@ -25,6 +25,7 @@ public final class ExecutorMeter {
 
   private volatile Owner owner;
   private volatile boolean seesAllWaits;
+  private volatile Long tickedAt;
   private volatile LatencyTimer latency;
   private volatile LongSupplier queue = () -> -1;
   private volatile LongSupplier backlog = () -> -1;
@@ -137,6 +138,11 @@ public final class ExecutorMeter {
   public void worked() {
     service.restart();
     progress.work++;
+  }
+
+  /** Notes that a bolt has finished a tick. */
+  public void ticked() {
+    tickedAt = System.nanoTime();
   }
 
   /** Counts an emit, from any thread. */
@@ -269,6 +275,8 @@ public final class ExecutorMeter {
         .number(Proto.Executor.ACKED, acked.total())
         .number(Proto.Executor.FAILED, failed.total())
         .number(Proto.Executor.FOREIGN_EMITS, out.foreign());
+    Long ticked = tickedAt;
+    executor.ifKnown(Proto.Executor.SINCE_TICK, ticked == null ? -1 : System.nanoTime() - ticked);
     executor.ifKnown(Proto.Executor.CPU, Host.threadCpu(known.thread));
     executor
         .ifKnown(Proto.Executor.QUEUE, queue.getAsLong())

@@ -205,6 +205,7 @@ final class Proto {
     static final int SERVICE = 21;
     static final int ARRIVALS = 22;
     static final int RUN_DELAY = 23;
+    static final int SINCE_TICK = 24;
 
     private Executor() {}
   }

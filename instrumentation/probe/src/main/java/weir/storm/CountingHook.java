@@ -118,6 +118,9 @@ public final class CountingHook extends BaseTaskHook {
           }
         } else {
           meter.worked();
+          if (Constants.SYSTEM_TICK_STREAM_ID.equals(info.tuple.getSourceStreamId())) {
+            meter.ticked();
+          }
         }
         RealtimeState realtime = meter.controls().realtimeStateIfAny();
         if (realtime != null) {
