@@ -111,3 +111,32 @@ func TestKeysKeepFlowingWhenTheirWorkerOrTheSidecarIsLost(t *testing.T) {
 	j.awaitWorkers(2)
 	j.wantKeysInOrder(recovered)
 }
+
+func TestKeysKeepTheirOrderWithoutAckers(t *testing.T) {
+	sidecar := startSidecar(t, "interval: 1s\nwarm_up: 1s\n"+
+		"topologies: [{match: untracked, mode: apply, policy: dhalion-slo, stateless: [relay, work]}]\n")
+	sample := rig.Sample{
+		Name:  "untracked",
+		Class: samples.KeyOrder,
+		Rate:  200,
+		Settings: map[string]any{
+			"weir.elastic.workers":          1,
+			"topology.message.timeout.secs": 3,
+			"samples.gaps":                  "source",
+		},
+	}
+	j := submit(t, sidecar, sample, "--ackers 0 --keys 20")
+	j.awaitWorkers(1)
+	before := must(j.Read())(t)
+	j.command(0, "scale untracked --workers 2")
+	j.awaitWorkers(2)
+	j.awaitMovedKeys(before)
+	j.command(0, "scale untracked --workers 1")
+	j.awaitWorkers(1)
+
+	end := j.awaitAllAcked()
+	j.awaitFigures("every tuple", func(r samples.Reading) bool { return r.Bolts["check"].Executed == end.Emitted })
+	j.wantKeysInOrder(samples.Reading{})
+	pause, _ := end.Since(before).Gaps.Quantile(1)
+	t.Log("The spout's longest pause was", pause)
+}
