@@ -97,8 +97,8 @@ func (t *topology) progressAsSuccessorOf(id string) engine.Progress {
 }
 
 // showResubmits keeps a topology in the snapshot while Nimbus has none of its name.
-func (v *view) showResubmits(snapshot *instrumentation.Snapshot) {
-	for _, r := range v.resubmits {
+func showResubmits(snapshot *instrumentation.Snapshot, resubmits []resubmitStatus) {
+	for _, r := range resubmits {
 		i, listed := slices.BinarySearchFunc(snapshot.Topologies, r.name,
 			func(t instrumentation.Topology, name string) int { return strings.Compare(t.Name, name) })
 		switch {
@@ -123,7 +123,11 @@ func (v *view) applyResubmit(ctx context.Context, d deployment, change engine.Ch
 	if err := checkResubmit(planner, change.Targets); err != nil {
 		return err
 	}
-	if err := v.checkSlotsStayFree(ctx, change.Topology); err != nil {
+	cluster, err := v.engine.nimbus.Cluster(ctx)
+	if err != nil {
+		return err
+	}
+	if err := checkSlotsStayFree(cluster, v.topologies, change.Topology); err != nil {
 		return err
 	}
 	pending := engine.PendingResubmit{Name: d.info.Name, ID: d.info.ID, Targets: change.Targets, Sizes: planner.sizes}
@@ -154,18 +158,14 @@ func checkResubmit(p resubmitPlanner, targets []instrumentation.Target) error {
 }
 
 // checkSlotsStayFree refuses if the scheduler could give the topology's slots away between the kill and the submit.
-func (v *view) checkSlotsStayFree(ctx context.Context, id string) error {
-	cluster, err := v.engine.nimbus.Cluster(ctx)
-	if err != nil {
-		return err
-	}
+func checkSlotsStayFree(cluster nimbus.Cluster, known map[string]*topology, id string) error {
 	// Whoever lacks a worker would have taken a free slot.
 	hasFreeSlot := slices.ContainsFunc(cluster.Supervisors, func(s nimbus.Supervisor) bool {
 		return !s.Blacklisted && s.UsedSlots < s.Slots
 	})
 	for _, other := range cluster.Topologies {
 		wanted := 1
-		if t := v.topologies[other.ID]; t != nil {
+		if t := known[other.ID]; t != nil {
 			wanted = max(wanted, t.submission.Workers)
 		}
 		if !hasFreeSlot && other.ID != id && other.Status != nimbus.Killed && other.Workers < wanted {

@@ -104,7 +104,7 @@ func (v *view) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	}
 	snapshot.Nodes = hosts.describeNodes(cluster.Supervisors, snapshot.Topologies, v.reader, v.cluster.resourceAware)
 	v.placements.annotate(&snapshot)
-	v.showResubmits(&snapshot)
+	showResubmits(&snapshot, v.resubmits)
 	return snapshot, nil
 }
 

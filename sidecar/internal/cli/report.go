@@ -263,16 +263,20 @@ func printNotes(w io.Writer, t api.Topology) {
 func listTargets(list []api.Target) string {
 	var clauses []string
 	for _, t := range list {
-		switch {
+		switch spec := t.Knob.Spec(); {
 		case t.Knob == instrumentation.Restart:
 			clauses = append(clauses, "restart worker "+t.Subject)
 		case t.Knob == instrumentation.Placement:
 			clauses = append(clauses, t.Subject+" -> "+cmp.Or(t.Node, "any host"))
-		case t.Knob.Spec().Lifetime == instrumentation.Leased:
+		case spec.Lifetime == instrumentation.Leased:
 			from, to := instrumentation.FormatLive(t.From), instrumentation.FormatLive(t.To)
 			clauses = append(clauses, fmt.Sprintf("%s of %s %s -> %s", t.Knob, t.Subject, from, to))
 		case t.Knob == instrumentation.Priority:
 			clauses = append(clauses, fmt.Sprintf("priority of %s %v -> %v", t.Subject, t.From, t.To))
+		case spec.Subject == instrumentation.OfComponent && !spec.IsSize:
+			// Its bare numbers would pass for executors.
+			target := instrumentation.Target{Knob: t.Knob, Subject: t.Subject, From: t.From, To: t.To}
+			clauses = append(clauses, spec.Describe(target))
 		default:
 			clauses = append(clauses, fmt.Sprintf("%s %v -> %v", cmp.Or(t.Subject, t.Knob.Label()), t.From, t.To))
 		}
