@@ -27,8 +27,8 @@ const (
 	minOverrideDrain = 2 * time.Second
 
 	drainPoll, drainRenewal = 20 * time.Millisecond, time.Second
-	// closingTime is what the probes usually take to close the spouts, and to report that all is quiet.
-	closingTime = 300 * time.Millisecond
+	// closingTime is what the probes may take to close the spouts. It is ample, as a missed tick costs a whole period.
+	closingTime = 600 * time.Millisecond
 	// closeTimeout is how long the probes may take to close the spouts.
 	closeTimeout = 3 * time.Second
 	// sendTimeout is how long the spouts stay closed after a drain, if the sidecar is too busy to send the change.
@@ -170,7 +170,8 @@ func (d *drain) watch(ctx context.Context) {
 		wasClosed = state.Closed
 		quiet := state.QuietFor >= d.quiet
 		if quiet && firstQuiet.IsZero() {
-			firstQuiet = now
+			// A bolt has had all of its input since it fell idle, though the acks came later.
+			firstQuiet = now.Add(-state.IdleFor)
 		}
 		if quiet && d.ticks.haveAllPassed(d.probes.LastTicks(), firstQuiet, now, d.quiet) {
 			d.empty.Store(true)

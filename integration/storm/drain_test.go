@@ -14,7 +14,7 @@ import (
 
 // scriptedProbes close their spouts, fall quiet and are lost at these times. Zero is for never.
 type scriptedProbes struct {
-	closes, quietens, isLost, firstTick time.Duration
+	closes, idles, quietens, isLost, firstTick time.Duration
 
 	began, renewed time.Time
 	opened         bool
@@ -38,6 +38,9 @@ func (p *scriptedProbes) State(now time.Time) (s collector.DrainState) {
 	if s.Closed && past(p.quietens) {
 		s.QuietFor = now.Sub(p.began) - p.quietens
 	}
+	if s.Closed && past(p.idles) {
+		s.IdleFor = now.Sub(p.began) - p.idles
+	}
 	return s
 }
 
@@ -58,6 +61,10 @@ func TestADrainLastsUntilNothingIsInFlight(t *testing.T) {
 		"or the next tick": {
 			probes: scriptedProbes{closes: s, quietens: s, firstTick: 3 * s}, ticks: tickPeriods{1: 5 * s},
 			lasts: 4160 * time.Millisecond, want: empty,
+		},
+		"or one that came before the last acks": {
+			probes: scriptedProbes{closes: s, idles: s, quietens: 3 * s, firstTick: 2 * s},
+			ticks:  tickPeriods{1: 5 * s}, lasts: 4 * s, want: empty,
 		},
 		"and not one that came before the quiet": {
 			probes: scriptedProbes{closes: s, quietens: s, firstTick: s}, ticks: tickPeriods{1: 5 * s},
