@@ -95,12 +95,12 @@ func TestADrainBeginsJustBeforeTheTicks(t *testing.T) {
 		ago     map[int]time.Duration
 		want    time.Duration
 	}{
-		"none":                    {},
-		"one":                     {tickPeriods{1: 30 * s}, map[int]time.Duration{1: 10 * s}, 20 * s},
-		"the first of two":        {tickPeriods{1: 30 * s, 2: 30 * s}, map[int]time.Duration{1: 10 * s, 2: 9 * s}, 20 * s},
-		"not between two":         {tickPeriods{1: 30 * s, 2: 30 * s}, map[int]time.Duration{1: s, 2: 29 * s}, 29 * s},
-		"the rare one":            {tickPeriods{1: 2 * s, 2: 30 * s}, map[int]time.Duration{1: s, 2: 10 * s}, 20 * s},
-		"one has had no tick yet": {tickPeriods{1: 30 * s, 2: 30 * s}, map[int]time.Duration{1: 10 * s}, 0},
+		"none":             {},
+		"one":              {tickPeriods{1: 30 * s}, map[int]time.Duration{1: 10 * s}, 20 * s},
+		"the first of two": {tickPeriods{1: 30 * s, 2: 30 * s}, map[int]time.Duration{1: 10 * s, 2: 9 * s}, 20 * s},
+		"not between two":  {tickPeriods{1: 30 * s, 2: 30 * s}, map[int]time.Duration{1: s, 2: 29 * s}, 29 * s},
+		"the rare one":     {tickPeriods{1: 2 * s, 2: 30 * s}, map[int]time.Duration{1: s, 2: 10 * s}, 20 * s},
+		"one has had none": {tickPeriods{1: 30 * s, 2: 30 * s}, map[int]time.Duration{1: 10 * s}, 0},
 	} {
 		last := map[int]time.Time{}
 		for task, ago := range test.ago {

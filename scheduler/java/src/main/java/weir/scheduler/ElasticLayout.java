@@ -2,12 +2,12 @@ package weir.scheduler;
 
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -25,6 +25,7 @@ final class ElasticLayout {
   private final Cluster cluster;
   private final TopologyDetails topology;
   private final ExtraWorkerTasks tasks;
+  private final VacatedSlots vacated;
 
   /** The executors of each extra worker by its number, and under 0 those of all base workers. */
   private final Map<Integer, Set<ExecutorDetails>> groups = new TreeMap<>();
@@ -33,7 +34,11 @@ final class ElasticLayout {
   private final Map<WorkerSlot, Set<ExecutorDetails>> before = new HashMap<>();
 
   ElasticLayout(
-      Cluster cluster, TopologyDetails topology, Map<ExecutorDetails, WorkerSlot> before) {
+      Cluster cluster,
+      TopologyDetails topology,
+      Map<ExecutorDetails, WorkerSlot> before,
+      VacatedSlots vacated) {
+    this.vacated = vacated;
     this.cluster = cluster;
     this.topology = topology;
     Map<Integer, String> components = new HashMap<>();
@@ -87,6 +92,7 @@ final class ElasticLayout {
         (slot, executors) -> {
           if (!placed.contains(executors)) {
             cluster.freeSlot(slot);
+            vacated.add(slot, executors);
           }
         });
     List<Set<ExecutorDetails>> missing = new ArrayList<>(placed);
@@ -96,9 +102,7 @@ final class ElasticLayout {
     }
     for (Set<ExecutorDetails> executors : missing) {
       // A slot that was freed is of no use if its host is lost, or on the blacklist.
-      if (!cluster.getAvailableSlots().isEmpty()) {
-        cluster.assign(bestSlot(), topology.getId(), executors);
-      }
+      bestSlot(executors).ifPresent(slot -> cluster.assign(slot, topology.getId(), executors));
     }
 
     int workers = presentWorkers().size();
@@ -169,16 +173,17 @@ final class ElasticLayout {
   }
 
   /** Prefers a host with few of the topology's workers, then a port that is ready at once. */
-  private WorkerSlot bestSlot() {
+  private Optional<WorkerSlot> bestSlot(Set<ExecutorDetails> executors) {
     Collection<WorkerSlot> own = presentWorkers().keySet();
     List<WorkerSlot> free = cluster.getAvailableSlots();
-    return Collections.min(
-        free,
-        Comparator.comparingLong((WorkerSlot slot) -> countBeside(slot, own))
-            .thenComparing(before::containsKey)
-            .thenComparingLong(slot -> -countBeside(slot, free))
-            .thenComparing(WorkerSlot::getNodeId)
-            .thenComparingInt(WorkerSlot::getPort));
+    return free.stream()
+        .filter(slot -> !vacated.wouldRevive(slot, executors))
+        .min(
+            Comparator.comparingLong((WorkerSlot slot) -> countBeside(slot, own))
+                .thenComparing(slot -> before.containsKey(slot) || vacated.contains(slot))
+                .thenComparingLong(slot -> -countBeside(slot, free))
+                .thenComparing(WorkerSlot::getNodeId)
+                .thenComparingInt(WorkerSlot::getPort));
   }
 
   private static long countBeside(WorkerSlot slot, Collection<WorkerSlot> others) {

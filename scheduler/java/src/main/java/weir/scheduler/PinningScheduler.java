@@ -45,6 +45,7 @@ public final class PinningScheduler implements IScheduler {
   private final Map<String, Map<ExecutorDetails, WorkerSlot>> remembered = new HashMap<>();
 
   private final FreshSlots freshSlots = new FreshSlots();
+  private final VacatedSlots vacated = new VacatedSlots();
   private final long created = System.nanoTime();
   private IScheduler delegate = new DefaultScheduler();
   private Supplier<Map<String, Plan>> plans;
@@ -133,6 +134,7 @@ public final class PinningScheduler implements IScheduler {
 
   /** Returns the ids of the topologies that it has taken on. */
   private Set<String> pin(Topologies topologies, Cluster cluster, Map<String, Plan> known) {
+    vacated.forgetOld();
     Set<String> own = new HashSet<>();
     List<TopologyDetails> all = new ArrayList<>(topologies.getTopologies());
     // One in a rebalance gets its slots back before a newcomer can take them.
@@ -190,7 +192,7 @@ public final class PinningScheduler implements IScheduler {
     Map<ExecutorDetails, WorkerSlot> present = slotsOf(cluster, id);
     Map<ExecutorDetails, WorkerSlot> before = new HashMap<>(remembered.getOrDefault(id, present));
     before.putAll(present);
-    ElasticLayout layout = new ElasticLayout(cluster, topology, before);
+    ElasticLayout layout = new ElasticLayout(cluster, topology, before, vacated);
     int extraWorkers = plan.extraWorkers(layout.extraWorkersBefore(), System.currentTimeMillis());
     setStatus(cluster, id, PREFIX + layout.assign(extraWorkers, plan.stateless));
     remembered.put(id, slotsOf(cluster, id));

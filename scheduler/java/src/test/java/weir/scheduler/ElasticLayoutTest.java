@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.util.List;
 import java.util.Map;
 import org.apache.storm.Config;
+import org.apache.storm.utils.Time;
 import org.junit.jupiter.api.Test;
 
 /** The bolt has task 3 in the base worker, and tasks 4 and 5 in an extra worker each. */
@@ -31,6 +32,26 @@ final class ElasticLayoutTest extends SchedulerFixture {
     assertEquals("a1 a1 a1 b1 c1", round("t"));
     request(1, 60_000);
     assertEquals("a1 a1 a1 b1 -", round("t"));
+  }
+
+  @Test
+  void aWorkerThatWasJustRemovedIsNotPutBackIntoItsSlot() {
+    Time.SimulatedTime clock = new Time.SimulatedTime();
+    try {
+      request(1, 60_000);
+      assertEquals("a1 a1 a1 b1 -", round("t"));
+      request(0, 60_000);
+      assertEquals("a1 a1 a1 - -", round("t"));
+      request(1, 60_000);
+      assertEquals("a1 a1 a1 b2 -", round("t"));
+      request(0, 60_000);
+      assertEquals("a1 a1 a1 - -", round("t"));
+      Time.advanceTimeSecs(30);
+      request(1, 60_000);
+      assertEquals("a1 a1 a1 b1 -", round("t"));
+    } finally {
+      clock.close();
+    }
   }
 
   @Test
