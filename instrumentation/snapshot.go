@@ -220,6 +220,8 @@ type Source struct {
 	// Backlog is the number of tuples not yet read.
 	Backlog    Maybe[float64]
 	BacklogAge Maybe[time.Duration]
+	// BacklogAtMost is known if Backlog is as of the spout's last commit, and is the most that it can be now.
+	BacklogAtMost Maybe[float64] `json:",omitzero"`
 	// Partitions is the most readers that the source can feed.
 	Partitions Maybe[int]
 	// Fault, if not empty, says why readings that the source should give are missing.

@@ -145,9 +145,6 @@ func measure(ctx context.Context, g *Gauge, spout instrumentation.Component, s e
 // unknown stands for a figure that must not be known.
 const unknown = -1
 
-// byCommit is in the note on a backlog that only commits show.
-const byCommit = "may be a commit period old"
-
 func (r reading) want(t *testing.T, offered, backlog float64, notes ...string) {
 	t.Helper()
 	if math.Abs(r.Offered.Or(unknown)-offered) > 1e-6 || math.Abs(r.Backlog.Or(unknown)-backlog) > 1e-6 ||

@@ -36,13 +36,13 @@ func TestASpoutThatKeepsUpShowsNoSawtooth(t *testing.T) {
 // "weir advise" looks twice, and so cannot tell a commit of just now from one of 30 s ago.
 func TestABacklogThatACommitOfUnknownAgeCouldHideIsUnknown(t *testing.T) {
 	for _, test := range []struct {
-		committed int64
-		backlog   float64
-		notes     []string
+		committed       int64
+		backlog, atMost float64
+		notes           []string
 	}{
 		{committed: 10_000, backlog: 0},
 		{committed: 9000, backlog: unknown, notes: []string{"unknown until it is seen to commit"}},
-		{committed: 1000, backlog: 10_000 - 3500 - 1000, notes: []string{byCommit, "at most 9000"}},
+		{committed: 1000, backlog: 10_000 - 3500 - 1000, atMost: 9000},
 	} {
 		w := newWorld(t, Options{})
 		p := w.log("t", 0)
@@ -50,7 +50,11 @@ func TestABacklogThatACommitOfUnknownAgeCouldHideIsUnknown(t *testing.T) {
 		w.measure()
 		offered := float64(10_000-p.end) / 10
 		p.end = 10_000
-		w.measure().want(t, offered, test.backlog, test.notes...)
+		r := w.measure()
+		r.want(t, offered, test.backlog, test.notes...)
+		if r.BacklogAtMost.Or(0) != test.atMost {
+			t.Errorf("it is at most %v, want %v", r.BacklogAtMost, test.atMost)
+		}
 	}
 }
 
@@ -66,7 +70,7 @@ func TestCommitsShowABacklogThatIsRealAndItsAge(t *testing.T) {
 		r = w.measure()
 	}
 	// The commit is held against the poll before it.
-	r.want(t, 100, 299_000-75_000, byCommit)
+	r.want(t, 100, 299_000-75_000)
 	if r.BacklogAge != instrumentation.Known(2240*time.Second) ||
 		len(w.gauge.watches[spoutID{spout: "spout"}].ledger.logs[partition{"t", 0}].points) > pointsKept {
 		t.Errorf("%+v", r)
@@ -76,7 +80,7 @@ func TestCommitsShowABacklogThatIsRealAndItsAge(t *testing.T) {
 		p.end += 1000
 		r = w.measure()
 	}
-	r.want(t, 100, 310_000-3500-75_000, byCommit)
+	r.want(t, 100, 310_000-3500-75_000)
 }
 
 func TestPositionsAreExactAndNeedNoCommit(t *testing.T) {
@@ -172,7 +176,7 @@ func TestWhatCannotBeKnownTakesNothingElseWithIt(t *testing.T) {
 	*w.log("t", 0), w.err = marks{start: 0, end: 1000, committed: 0}, nil
 	w.measure()
 	r := w.measure()
-	r.want(t, 0, 1000, byCommit)
+	r.want(t, 0, 1000)
 	if r.BacklogAge != (instrumentation.Maybe[time.Duration]{}) {
 		t.Errorf("an old backlog on a quiet topic has an age: %+v", r)
 	}
@@ -187,7 +191,7 @@ func TestAFailureIsUnknownAndNotZero(t *testing.T) {
 	for cause, fail := range map[string]func(){
 		"denied": func() { w.err = errors.New("denied") }, "left out partition 0": func() { w.log("t", 0).end = -1 },
 	} {
-		w.measure().want(t, 0, 50, byCommit)
+		w.measure().want(t, 0, 50)
 		fail()
 		r := w.measure()
 		r.want(t, unknown, unknown, cause)
@@ -220,7 +224,7 @@ func TestABrokerThatHangsHoldsNoCycleUp(t *testing.T) {
 		w.measureWithin(over).want(t, unknown, unknown, "have not answered in time")
 	}
 	close(w.stall)
-	w.measure().want(t, 0, 50, byCommit)
+	w.measure().want(t, 0, 50)
 }
 
 func TestCredentialsGoOnlyToConfiguredBrokers(t *testing.T) {

@@ -130,8 +130,7 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 		}
 		a := r.Spout.Activity()
 		if u.byCommit && health.IsBacklogged(u.records, offered) {
-			note("The backlog of %s is as of its latest commit, so it may be a commit period old. "+
-				"Now it is at most %.0f.", name, u.atMost*each)
+			source.BacklogAtMost = instrumentation.Known(u.atMost * each)
 		}
 		if a.Origin == instrumentation.Exact && a.Coverage == 1 && a.Out > 0 && len(r.Positions) == 0 {
 			note("The backlog of %s comes from its commits, and so is not exact: the probe gets offsets "+

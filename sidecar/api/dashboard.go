@@ -89,6 +89,7 @@ type Row struct {
 	FaultyReading string                           `json:"faulty_reading,omitempty"`
 	Behind        instrumentation.Maybe[bool]      `json:"behind"`
 	Backlog       instrumentation.Maybe[float64]   `json:"backlog"`
+	BacklogAtMost instrumentation.Maybe[float64]   `json:"backlog_at_most"`
 	BacklogAge    instrumentation.Maybe[float64]   `json:"backlog_age_seconds"`
 	CatchUp       instrumentation.Maybe[float64]   `json:"catch_up_seconds"`
 }

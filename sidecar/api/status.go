@@ -87,6 +87,8 @@ type Topology struct {
 	Failed  instrumentation.Maybe[float64] `json:"failed"`
 	// Processed is what is acked, and of a spout that gets no acks, what it emits.
 	Processed instrumentation.Maybe[float64] `json:"processed"`
+	// BacklogAtMost is null unless the backlog is as of a spout's last commit. It is the most that it can be now.
+	BacklogAtMost instrumentation.Maybe[float64] `json:"backlog_at_most"`
 	// BacklogAge is how long the oldest unread input has waited.
 	BacklogAge instrumentation.Maybe[float64] `json:"backlog_age_seconds"`
 	P50        instrumentation.Maybe[float64] `json:"p50_ms"`

@@ -182,7 +182,8 @@ func decodeComponent(c *Component) instrumentation.Component {
 		Intake: instrumentation.Intake{Rate: c.Intake.GetRate(), InFlight: int(c.Intake.GetInFlight())},
 		Source: instrumentation.Source{
 			Offered: DecodeFloat(source.Offered), Backlog: DecodeFloat(source.Backlog),
-			BacklogAge: DecodeInt[time.Duration](source.BacklogAge), Partitions: DecodeInt[int](source.Partitions),
+			BacklogAtMost: DecodeFloat(source.BacklogAtMost),
+			BacklogAge:    DecodeInt[time.Duration](source.BacklogAge), Partitions: DecodeInt[int](source.Partitions),
 			Fault: source.Fault,
 		},
 	}

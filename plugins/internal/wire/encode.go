@@ -206,7 +206,8 @@ func encodeComponent(c *instrumentation.Component) *Component {
 		Spare: c.Spare, Narrowable: c.Narrowable, MaxPending: int64(c.MaxPending), Intake: encodeIntake(c.Intake),
 		Source: &Source{
 			Offered: EncodeFloat(c.Source.Offered), Backlog: EncodeFloat(c.Source.Backlog),
-			BacklogAge: EncodeInt(c.Source.BacklogAge), Partitions: EncodeInt(c.Source.Partitions),
+			BacklogAtMost: EncodeFloat(c.Source.BacklogAtMost),
+			BacklogAge:    EncodeInt(c.Source.BacklogAge), Partitions: EncodeInt(c.Source.Partitions),
 			Fault: Text(c.Source.Fault),
 		},
 	}

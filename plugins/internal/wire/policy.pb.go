@@ -1788,6 +1788,7 @@ type Source struct {
 	BacklogAge    *int64                 `protobuf:"varint,3,opt,name=backlog_age,json=backlogAge,proto3,oneof" json:"backlog_age,omitempty"`
 	Partitions    *int64                 `protobuf:"varint,4,opt,name=partitions,proto3,oneof" json:"partitions,omitempty"`
 	Fault         string                 `protobuf:"bytes,5,opt,name=fault,proto3" json:"fault,omitempty"`
+	BacklogAtMost *float64               `protobuf:"fixed64,6,opt,name=backlog_at_most,json=backlogAtMost,proto3,oneof" json:"backlog_at_most,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1855,6 +1856,13 @@ func (x *Source) GetFault() string {
 		return x.Fault
 	}
 	return ""
+}
+
+func (x *Source) GetBacklogAtMost() float64 {
+	if x != nil && x.BacklogAtMost != nil {
+		return *x.BacklogAtMost
+	}
+	return 0
 }
 
 type Edge struct {
@@ -3910,7 +3918,7 @@ const file_policy_proto_rawDesc = "" +
 	"\bpriority\x18\b \x01(\x03R\bpriority\x12\x12\n" +
 	"\x04node\x18\t \x01(\tR\x04node\x12\x14\n" +
 	"\x05label\x18\n" +
-	" \x01(\tR\x05label\"\xde\x01\n" +
+	" \x01(\tR\x05label\"\x9f\x02\n" +
 	"\x06Source\x12\x1d\n" +
 	"\aoffered\x18\x01 \x01(\x01H\x00R\aoffered\x88\x01\x01\x12\x1d\n" +
 	"\abacklog\x18\x02 \x01(\x01H\x01R\abacklog\x88\x01\x01\x12$\n" +
@@ -3919,13 +3927,15 @@ const file_policy_proto_rawDesc = "" +
 	"\n" +
 	"partitions\x18\x04 \x01(\x03H\x03R\n" +
 	"partitions\x88\x01\x01\x12\x14\n" +
-	"\x05fault\x18\x05 \x01(\tR\x05faultB\n" +
+	"\x05fault\x18\x05 \x01(\tR\x05fault\x12+\n" +
+	"\x0fbacklog_at_most\x18\x06 \x01(\x01H\x04R\rbacklogAtMost\x88\x01\x01B\n" +
 	"\n" +
 	"\b_offeredB\n" +
 	"\n" +
 	"\b_backlogB\x0e\n" +
 	"\f_backlog_ageB\r\n" +
-	"\v_partitions\"\xc2\x01\n" +
+	"\v_partitionsB\x12\n" +
+	"\x10_backlog_at_most\"\xc2\x01\n" +
 	"\x04Edge\x12%\n" +
 	"\x0efrom_component\x18\x01 \x01(\tR\rfromComponent\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\tR\x06stream\x12!\n" +

@@ -75,6 +75,7 @@ func overview(_ context.Context, c *call) (api.Overview, error) {
 			FaultyReading: t.FaultyReading,
 			Behind:        t.Behind,
 			Backlog:       t.Backlog,
+			BacklogAtMost: t.BacklogAtMost,
 			BacklogAge:    t.BacklogAge,
 			CatchUp:       t.CatchUp,
 		})

@@ -2,6 +2,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -96,7 +97,10 @@ func addSpout(out *api.Topology, c *instrumentation.Component, a instrumentation
 		*total = knownIf(sum+value, known && (sumKnown || isFirst))
 	}
 	add(&out.Offered, c.Source.Offered)
+	atMost := cmp.Or(out.BacklogAtMost, out.Backlog).Or(0) + cmp.Or(c.Source.BacklogAtMost, c.Source.Backlog).Or(0)
 	add(&out.Backlog, c.Source.Backlog)
+	backlog, counted := out.Backlog.Get()
+	out.BacklogAtMost = knownIf(atMost, counted && atMost > backlog)
 	add(&out.Emitted, knownIf(a.Out, a.Coverage == 1))
 	add(&out.Acked, knownIf(a.Acked, a.Coverage == 1))
 	add(&out.Processed, knownIf(health.Processed(a), a.Coverage == 1))

@@ -33,8 +33,10 @@ interface Standing {
   shortfall?: string;
   behind: Maybe<boolean>;
   backlog: Maybe<number>;
+  backlog_at_most: Maybe<number>;
   backlog_age_seconds: Maybe<number>;
   catch_up_seconds: Maybe<number>;
+  decision: Maybe<Decision>;
 }
 
 type Options = Record<string, unknown>;
@@ -59,7 +61,6 @@ interface Row extends Standing {
   executors: Maybe<number>;
   cores: Maybe<number>;
   load: Maybe<number>;
-  decision: Maybe<Decision>;
 }
 
 interface Totals { met: number; missed: number; unjudged: number; executors: Maybe<number>; more_executors: boolean; cores: Maybe<number> }
@@ -84,7 +85,6 @@ interface Topology extends Standing {
   policy: string;
   mode: string;
   components: Component[];
-  decision: Maybe<Decision>;
   also?: Delegate[];
   hosts?: Host[];
   class?: ServiceClass;

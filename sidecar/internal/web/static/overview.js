@@ -1,7 +1,7 @@
 import { button, fill, html, pill, tiles } from "./dom.js";
 import { byName, figure } from "./format.js";
 import { ago, isStale } from "./freshness.js";
-import { backlogAge, paceOf, reasonPill, topologyLink, verdictOf } from "./labels.js";
+import { backlogDetails, paceOf, reasonPill, topologyLink, verdictOf } from "./labels.js";
 import { pauseOfAll } from "./pause.js";
 import { ask } from "./sidecar.js";
 
@@ -30,7 +30,7 @@ const byGoal = { heading: "Goal", rank: urgencyOf, cell: (row) => [pill(...verdi
 const columns = [
   { heading: "Topology", rank: (row) => row.name, cell: (row) => [topologyLink(row.name), row.paused && below("paused", "warn narrow")] },
   byGoal,
-  { heading: "Backlog", classes: "number", rank: (row) => -(row.backlog ?? -1), cell: (row) => [figure(row.backlog && Math.round(row.backlog)), below(backlogAge(row))] },
+  { heading: "Backlog", classes: "number", rank: (row) => -(row.backlog ?? -1), cell: (row) => [figure(row.backlog && Math.round(row.backlog)), below(backlogDetails(row))] },
   { heading: "Load", classes: "number wide", rank: (row) => -(row.load ?? -1), cell: (row) => [figure(row.load, "/s")] },
   { heading: "Executors", classes: "number wide", rank: (row) => -(row.executors ?? -1), cell: (row) => [String(row.executors ?? "–")] },
   { heading: "Cores", classes: "number wide", rank: (row) => -(row.cores ?? -1), cell: (row) => [row.cores?.toFixed(2) ?? "–"] },

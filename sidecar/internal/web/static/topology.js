@@ -5,7 +5,7 @@ import { button, card, fill, html, pill } from "./dom.js";
 import { forecastView } from "./forecast.js";
 import { changes, clock, figure, secondsOf } from "./format.js";
 import { drawGraph } from "./graph.js";
-import { backlogAge, paceOf, verdictOf } from "./labels.js";
+import { backlogDetails, paceOf, verdictOf } from "./labels.js";
 import { pauseOfOne } from "./pause.js";
 import { ask, hasToken } from "./sidecar.js";
 import { stageTable } from "./stages.js";
@@ -25,7 +25,7 @@ function standing({ topology, goal_text: goal, paused }) {
     paused && pill("paused", "warn"),
     html("span", { class: "muted" }, `Goal: ${goal}${topology.class ? `, in class ${topology.class.name}` : ""}`),
     Boolean(topology.shortfall) && html("span", {}, `Missed: ${topology.shortfall}.`),
-    Boolean(backlog) && html("span", {}, ["Backlog: " + figure(backlog), backlogAge(topology)].filter(Boolean).join(", ")),
+    Boolean(backlog) && html("span", {}, ["Backlog: " + figure(backlog), backlogDetails(topology)].filter(Boolean).join(", ")),
   ];
 }
 
