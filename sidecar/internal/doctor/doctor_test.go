@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
@@ -50,15 +52,16 @@ func TestAHostsLackFailsOnlyForAPolicyThatIsHelplessWithout(t *testing.T) {
 	}
 }
 
-// sidecarWith returns the configuration of a sidecar that tells its status to whoever has the token "secret".
-func sidecarWith(t *testing.T, status api.Status) (path string) {
+// sidecarWith returns the configuration of a sidecar that tells its statuses, in turn, to whoever has the token "secret".
+func sidecarWith(t *testing.T, statuses ...api.Status) (path string) {
+	var asked atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer secret" {
 			w.WriteHeader(http.StatusUnauthorized)
 			_ = json.NewEncoder(w).Encode(api.Error{Message: "a token is needed"})
 			return
 		}
-		_ = json.NewEncoder(w).Encode(status)
+		_ = json.NewEncoder(w).Encode(statuses[min(int(asked.Add(1)), len(statuses))-1])
 	}))
 	t.Cleanup(server.Close)
 	path = filepath.Join(t.TempDir(), "weir.yaml")
@@ -93,6 +96,22 @@ func TestCoverageIsMissedOnlyWhereProbesShouldBeHeard(t *testing.T) {
 	}
 	if want := []string{"/sidecar passed", "half/coverage warning"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestProbesThatTheFirstCycleMissedAreNoWarning(t *testing.T) {
+	cycle := func(second int64, origin instrumentation.Origin) api.Status {
+		job := api.Topology{Phase: instrumentation.Running, Components: []api.Component{{Origin: origin}}}
+		return api.Status{
+			TakenAt: instrumentation.Known(time.Unix(second, 0)), Topologies: map[string]api.Topology{"job": job},
+		}
+	}
+	first := cycle(1, instrumentation.Coarse)
+	o := Options{Path: sidecarWith(t, first, first, cycle(2, instrumentation.Exact)), Token: "secret"}
+	o.Config.Interval = time.Minute
+	checks := examineSidecar(t.Context(), o, []engine.Check{{Name: "probe", Topology: "job", Grade: engine.Passed}})
+	if len(checks) != 1 || checks[0].Grade != engine.Passed {
+		t.Errorf("got %+v", checks)
 	}
 }
 

@@ -17,7 +17,10 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-const zooKeeperTimeout = 10 * time.Second
+const (
+	zooKeeperTimeout        = 10 * time.Second
+	cyclePoll, maxCycleWait = 200 * time.Millisecond, 30 * time.Second
+)
 
 func examineZooKeeper(ctx context.Context, c config.Config) []engine.Check {
 	check := engine.Check{
@@ -87,6 +90,34 @@ func examineSidecar(ctx context.Context, o Options, ofEngine []engine.Check) (ch
 			engine.Check{Name: "sidecar", Grade: engine.Warning, Text: warning, Remedy: "Its log says more."},
 		)
 	}
+	if len(checkCoverage(status, ofEngine)) > 0 {
+		// A sidecar's first cycle comes before the probes have found it.
+		status = awaitNextCycle(ctx, o, status)
+	}
+	return append(checks, checkCoverage(status, ofEngine)...)
+}
+
+// awaitNextCycle returns the last status again if no newer one comes.
+func awaitNextCycle(ctx context.Context, o Options, last api.Status) api.Status {
+	ctx, cancel := context.WithTimeout(ctx, min(2*o.Config.Interval, maxCycleWait))
+	defer cancel()
+	for polls := time.Tick(cyclePoll); ; {
+		if next, err := askSidecar(
+			ctx,
+			o,
+		); err == nil &&
+			next.TakenAt.Or(time.Time{}).After(last.TakenAt.Or(time.Time{})) {
+			return next
+		}
+		select {
+		case <-ctx.Done():
+			return last
+		case <-polls:
+		}
+	}
+}
+
+func checkCoverage(status api.Status, ofEngine []engine.Check) (checks []engine.Check) {
 	for _, c := range ofEngine {
 		t := status.Topologies[c.Topology]
 		unheard := slices.ContainsFunc(
