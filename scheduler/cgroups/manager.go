@@ -121,19 +121,15 @@ func (mgr *Manager) Apply(p threads.Process, limits Limits) instrumentation.Allo
 }
 
 // Throttled returns for how long a process has been held back, added over all cores: by the
-// manager's cap, and by that of the group that it is in.
-func (mgr *Manager) Throttled(p threads.Process) instrumentation.Maybe[time.Duration] {
-	base, err := mgr.BaseGroup(p)
-	if err != nil {
-		return instrumentation.Maybe[time.Duration]{}
-	}
+// manager's cap, and by that of its [Manager.BaseGroup].
+func (mgr *Manager) Throttled(pid int, base string) time.Duration {
 	mgr.mu.Lock()
 	defer mgr.mu.Unlock()
 	total := mgr.throttled(base)
-	if m, held := mgr.held[p.PID]; held {
+	if m, held := mgr.held[pid]; held {
 		total += mgr.throttled(m.group)
 	}
-	return instrumentation.Known(total)
+	return total
 }
 
 // Reclaim frees a process from another manager's group, locked or not.

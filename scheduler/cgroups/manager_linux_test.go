@@ -137,8 +137,12 @@ func TestACapThrottlesWithinTheGroupThatIsThere(t *testing.T) {
 		}
 	}
 	w.must(Limits{Cores: instrumentation.MinCap})
-	before := w.Throttled(w.Process).Or(0)
-	for limit := time.Now().Add(timeout); w.Throttled(w.Process).Or(0) <= before; time.Sleep(10 * time.Millisecond) {
+	base, err := w.BaseGroup(w.Process)
+	if err != nil {
+		t.Fatal(err)
+	}
+	before := w.Throttled(w.Process.PID, base)
+	for limit := time.Now().Add(timeout); w.Throttled(w.Process.PID, base) <= before; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(limit) {
 			t.Fatal("it is never throttled")
 		}

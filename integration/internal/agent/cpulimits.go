@@ -143,9 +143,10 @@ func (c *cpuLimits) apply(
 		return instrumentation.Allotment{}, instrumentation.Maybe[time.Duration]{}
 	}
 	p := threads.Process{PID: worker.PID, Folder: worker.Folder}
-	cgroup, err := c.manager.BaseGroup(p)
-	if err == nil {
+	var throttled instrumentation.Maybe[time.Duration]
+	if cgroup, err := c.manager.BaseGroup(p); err == nil {
 		c.baseGroups[worker.Slot] = baseGroup{cgroup, time.Now()}
+		throttled = instrumentation.Known(c.manager.Throttled(p.PID, cgroup))
 	}
 	if len(c.reclaimed) > maxReclaimed {
 		clear(c.reclaimed)
@@ -156,5 +157,5 @@ func (c *cpuLimits) apply(
 	} else if time.Since(w.at) >= reapplyAfter || !reflect.DeepEqual(w.limits, *limits) {
 		c.workers[p.PID] = limitedWorker{*limits, c.manager.Apply(p, *limits), time.Now()}
 	}
-	return c.baseGroups.checkWeight(worker.Slot, c.workers[p.PID].inForce), c.manager.Throttled(p)
+	return c.baseGroups.checkWeight(worker.Slot, c.workers[p.PID].inForce), throttled
 }
