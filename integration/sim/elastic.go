@@ -14,6 +14,9 @@ import (
 // These are the installer's on Storm.
 const maxExtraWorkers, usualPerWorker = 64, 4
 
+// As with the probe, a new worker begins with firstShare of its tuples, and has them all after easingTime.
+const firstShare, easingTime = 0.1, 3 * time.Second
+
 // extraWorkers are those of one job. They follow its base workers in job.nodes.
 type extraWorkers struct {
 	max int
@@ -169,6 +172,23 @@ func (j *job) openExtraWorkers(now time.Duration) {
 		s.divide()
 	}
 	j.fillHeaps()
+}
+
+// easeIn holds back a part of the share of each new worker's executors, for a step whose middle is at some time.
+func (j *job) easeIn(at time.Duration) {
+	for _, s := range j.stages {
+		changed := false
+		for i := range s.executors {
+			if e := &s.executors[i]; e.worker >= j.Workers {
+				age := at - j.extra.opensAt[e.worker-j.Workers]
+				heldBack := (1 - firstShare) * max(0, 1-age.Seconds()/easingTime.Seconds())
+				changed, e.heldBack = changed || heldBack != e.heldBack, heldBack
+			}
+		}
+		if changed {
+			s.divide()
+		}
+	}
 }
 
 // startOf returns when a worker's executors started.

@@ -155,6 +155,7 @@ func (e *Engine) step(step time.Duration) {
 	end := e.now + step
 	for _, j := range e.jobs {
 		j.openExtraWorkers(e.now)
+		j.easeIn(e.now + step/2)
 		j.killWorkers(e.now)
 		j.crashIfOverfull(e.now, e.cluster.RestartPause)
 		for _, p := range j.spouts {

@@ -66,8 +66,8 @@ type stage struct {
 
 type executor struct {
 	firstTask, tasks, worker int
-	// share is its part of the stage's input.
-	share float64
+	// share is its part of the stage's input. heldBack is the part of an even share that it does not get yet.
+	share, heldBack float64
 	// cost and cpu are seconds per tuple, in the present step.
 	cost, cpu float64
 	// The totals of the present window.

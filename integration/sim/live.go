@@ -95,13 +95,16 @@ func (s *stage) active() int { return min(cmp.Or(s.width, len(s.executors)), len
 
 // divide gives each executor its part of the input: by its tasks, or under a width in turn.
 func (s *stage) divide() {
-	tasks := max(s.Tasks, s.Executors)
+	tasks, turns := max(s.Tasks, s.Executors), 0.0
+	for i := range s.executors[:s.active()] {
+		turns += 1 - s.executors[i].heldBack
+	}
 	for i := range s.executors {
 		switch e := &s.executors[i]; {
 		case s.width == 0 && s.perExtraWorker == 0:
 			e.share = (1 - s.HotKey) * float64(e.tasks) / float64(tasks)
 		case i < s.active():
-			e.share = 1 / float64(s.active())
+			e.share = (1 - e.heldBack) / turns
 		default:
 			e.share = 0
 		}
