@@ -83,6 +83,21 @@ func TestAnOrdinaryKafkaJobIsEnabledThoughTheSidecarDies(t *testing.T) {
 	j.command(0, "enable ordinary --yes", "already")
 }
 
+func TestTheKeysOfAnEnabledJobMoveToAnExtraWorker(t *testing.T) {
+	sidecar := startSidecar(t, strings.Replace(enabledByHand, "drain: 3s", "drain: 3s, stateless: [relay, work]", 1))
+	j := submit(t, sidecar, rig.Sample{Name: "keyed", Class: samples.KeyOrder, Rate: 80}, "--max-pending 100")
+	j.await("it to run", isRunning)
+	j.command(0, "enable keyed --yes --executors 4 --extra-workers 1", "its keys can move")
+	j.awaitWorkers(1)
+	before := must(j.Read())(t)
+	j.command(0, "scale keyed --workers 2", "extra workers from 0 to 1")
+	if grown := j.awaitWorkers(2); component(grown, "work").Executors != 8 {
+		t.Errorf("work is not spread: %+v", grown.Components)
+	}
+	j.awaitMovedKeys(before)
+	j.wantKeysInOrder(before)
+}
+
 func TestAJobThatDoesNotStartWithItsSparesIsRestored(t *testing.T) {
 	sidecar := startSidecar(t, enabledByHand)
 	// Each executor's queues take 16 MB of the heap.

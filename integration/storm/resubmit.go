@@ -42,7 +42,7 @@ func (v *view) PlanResubmit(topology string, options engine.ResubmitOptions) (en
 }
 
 func (t *topology) planner(cluster clusterSettings) resubmitPlanner {
-	return resubmitPlanner{t.topologySpec, cluster, t.sizes}
+	return resubmitPlanner{t.topologySpec, cluster, t.sizes, t.stateless}
 }
 
 func (v *view) AdoptResubmit(pending engine.PendingResubmit) {
@@ -119,7 +119,8 @@ func (v *view) applyResubmit(ctx context.Context, d deployment, change engine.Ch
 	if err != nil {
 		return err
 	}
-	planner := resubmitPlanner{new(readSpec(d.definition, own, d.cluster)), d.cluster, sizesOf(d.info)}
+	spec := new(readSpec(d.definition, own, d.cluster))
+	planner := resubmitPlanner{spec, d.cluster, sizesOf(d.info), v.stateless(change.Topology)}
 	if err := checkResubmit(planner, change.Targets); err != nil {
 		return err
 	}

@@ -237,7 +237,7 @@ func TestATopologyIsSubmittedAgainAsItRanWithItsSpares(t *testing.T) {
 	got := maps.Clone(running.Settings)
 	maps.DeleteFunc(got, func(key string, _ any) bool { return want[key] == nil })
 	same(t, "settings", got, want)
-	same(t, "the limit of split", running.Definition.Bolts["split"].Settings[maxTasksKey], any(16.0))
+	same(t, "the executors of split", running.Definition.Bolts["split"].Settings[spareExecutorsKey], any(16.0))
 	same(t, "the spout", running.Definition.Spouts["words"].Code, ordinaryJob().Definition.Spouts["words"].Code)
 }
 
@@ -396,7 +396,7 @@ func TestTheOriginalIsRestoredWithTheCause(t *testing.T) {
 			},
 			[]any{false, 0.0, 2.0},
 		)
-		same(t, "the limit of split", running.Definition.Bolts["split"].Settings[maxTasksKey], nil)
+		same(t, "the executors of split", running.Definition.Bolts["split"].Settings[spareExecutorsKey], nil)
 	}
 }
 

@@ -28,6 +28,8 @@ type resubmitPlanner struct {
 	cluster clusterSettings
 	// sizes are those with which it runs now, and which it keeps.
 	sizes engine.Submission
+	// stateless are the bolts that its entry lists so.
+	stateless []string
 }
 
 func sizesOf(info nimbus.Info) engine.Submission {
@@ -67,7 +69,12 @@ func (p resubmitPlanner) plan(options engine.ResubmitOptions) (plan engine.Resub
 		})
 		each := p.perExtraWorker(c, wanted, extra)
 		spreads = spreads || each > 0
-		plan.Preview = append(plan.Preview, describeSpares(c, present, wanted, each, extra))
+		text := describeSpares(c, present, wanted, each, extra)
+		if extra > 0 && wanted > c.Tasks && p.resubmit.bolts[c.Name].keyed && slices.Contains(p.stateless, c.Name) {
+			spreads = true
+			text += " As it is listed under stateless, its keys can move to more in the extra workers."
+		}
+		plan.Preview = append(plan.Preview, text)
 	}
 	if spreads {
 		plan.Targets = append(plan.Targets, instrumentation.Target{Knob: instrumentation.Resubmit, To: float64(extra)})

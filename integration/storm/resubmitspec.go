@@ -42,6 +42,8 @@ type boltSpec struct {
 	objection   string
 	hasOwnTasks bool
 	spreadable  bool
+	// keyed is set if its keys could move, as far as its own definition goes.
+	keyed bool
 	// maxTasks is zero for no limit.
 	maxTasks int
 }
@@ -135,10 +137,12 @@ func readBoltSpec(name string, definition nimbus.Definition, conf settings) bolt
 	isUnshuffled := func(in nimbus.Input) bool {
 		return in.Grouping != nimbus.GroupingShuffle && in.Grouping != nimbus.GroupingNone
 	}
+	isUnkeyed := func(in nimbus.Input) bool { return in.Grouping != nimbus.GroupingFields }
 	holds := whyItHoldsTuples(c, conf)
 	bolt := boltSpec{
 		objection:  cmp.Or(holds, objectionToSpares(c, inputs)),
 		spreadable: holds == "" && len(inputs) > 0 && !slices.ContainsFunc(inputs, isUnshuffled),
+		keyed:      holds == "" && len(inputs) > 0 && !slices.ContainsFunc(inputs, isUnkeyed),
 		// A count that equals the hint cannot be told from the default.
 		hasOwnTasks: tasksOf(c) != max(c.Hint, 1) || conf["topology.tasks"] != nil,
 		maxTasks:    cmp.Or(settings(c.Settings).number(maxTasksKey), conf.number(maxTasksKey)),

@@ -107,10 +107,15 @@ func changedSubmission(c *localCopy) (nimbus.Submission, error) {
 	s.Settings.Set(probeEnabledKey, true)
 	s.Settings.Set(extraWorkersKey, c.ExtraWorkers)
 	s.Settings.Set(spareComponentsKey, slices.Sorted(maps.Keys(c.Spares)))
-	// The installer takes one number for all bolts, and holds each to its own limit.
+	// The installer takes one number for all bolts, which each may lower in its own settings.
 	s.Settings.Set(spareExecutorsKey, mostOf(c.Spares))
 	for name, executors := range c.Spares {
 		err := s.Topology.EditSettings(name, func(own nimbus.RawSettings) {
+			own.Set(spareExecutorsKey, executors)
+			if tasks := 0; !own.Get("topology.tasks", &tasks) || tasks != executors {
+				return
+			}
+			// It keeps its task count, to which the installer would add for a keyed bolt's extra workers.
 			if _, kept := own[ownMaxTasksKey]; !kept {
 				var limit int
 				own.Get(maxTasksKey, &limit)

@@ -97,6 +97,9 @@ final class SpareTasks {
     Map<String, Object> settings = Submission.settingsOf(bolt);
     Object ceiling = draft.inherited(settings, Config.TOPOLOGY_MAX_TASK_PARALLELISM);
     int executors = Math.min(wanted, ObjectReader.getInt(ceiling, wanted));
+    if (settings.get(Settings.SPARE_EXECUTORS) instanceof Number) {
+      executors = Math.min(executors, ((Number) settings.get(Settings.SPARE_EXECUTORS)).intValue());
+    }
     int present = Math.max(1, bolt.get_parallelism_hint());
     if (draft.inherited(settings, Config.TOPOLOGY_TASKS) != null) {
       raise(name, bolt, executors);

@@ -109,6 +109,16 @@ class SpareTasksTest {
   }
 
   @Test
+  void aBoltMayAskForFewerSpareExecutors() throws Exception {
+    addRiskyBolts();
+    nimbus.conf.put(Settings.SPARE_EXECUTORS, 6);
+    StormTopology topology = builder.createTopology();
+    topology.get_bolts().get("count").get_common().set_json_conf("{\"weir.spare.executors\": 4}");
+    topology = nimbus.submit(topology);
+    assertEquals(4, topology.get_bolts().get("count").get_common().get_parallelism_hint());
+  }
+
+  @Test
   void boltsThatTakeTicksMustBeNamed() throws Exception {
     String ticks = Config.TOPOLOGY_TICK_TUPLE_FREQ_SECS;
     builder
