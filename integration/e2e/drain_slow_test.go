@@ -84,15 +84,3 @@ func TestTheSpoutsOpenIfADrainIsInterrupted(t *testing.T) {
 	j.wantEachTupleEmittedOnce()
 	check(t, sidecar.Start(bounded(t)))
 }
-
-func (j *job) wantEachTupleEmittedOnce() {
-	j.t.Helper()
-	j.awaitMoreAcks()
-	check(j.t, j.SetRate(0))
-	j.awaitFigures("every tuple to be acked", func(r samples.Reading) bool {
-		return r.Completed == r.Offered && r.Acked >= r.Offered
-	})
-	if end := must(j.Read())(j.t); end.Emitted != end.Offered {
-		j.t.Errorf("%d tuples were emitted for %d, and %d failed", end.Emitted, end.Offered, end.Failed)
-	}
-}
