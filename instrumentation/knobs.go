@@ -62,6 +62,8 @@ type KnobSpec struct {
 	Reversible bool
 	// Exclusive is set if a change that turns this knob may turn no other.
 	Exclusive bool
+	// Redeploys is set if the topology comes back under a new ID. Nothing may take the place of such a change.
+	Redeploys bool
 	// NodeLocal is set if it touches one host alone, so that each host may decide it.
 	NodeLocal bool
 	// OperatorOnly is set if no policy may turn it.
@@ -138,7 +140,8 @@ var knobTable = map[Knob]*KnobSpec{
 	},
 	Resubmit: {
 		Subject: OfComponent, Disruption: RestartsTopology, Exclusive: true, OperatorOnly: true, Whole: true,
-		Current: currentBeforeResubmit, Resizes: resizesByResubmit, Missing: neverMissing, Describe: describeResubmit,
+		Redeploys: true, Current: currentBeforeResubmit, Resizes: resizesByResubmit,
+		Missing: neverMissing, Describe: describeResubmit,
 	},
 	Placement: {
 		Subject: OfExecutor, Disruption: RestartsTopology, Lifetime: Held, Exclusive: true, Whole: true,

@@ -118,6 +118,25 @@ func TestAPauseEndsADrain(t *testing.T) {
 	b.wantAction(instrumentation.Failed, "not_received", "paused", 0)
 }
 
+func TestAnOperatorReplacesAChangeThatTheProbesAreStillDrainingFor(t *testing.T) {
+	for _, force := range []bool{false, true} {
+		b, first := beginDrain(t)
+		if answer := b.scale(3, force); !answer.Sent {
+			t.Fatalf("it was refused: %+v", answer)
+		}
+		if <-first.ended {
+			t.Error("the first change was sent")
+		}
+		close(first.done)
+		(<-b.sidecar.sidecar.options.Engine.(drainingEngine).drains).finish(engine.DrainResult{Empty: true})
+		b.wantChanges(1)
+		if change := b.changes[0]; change.Targets[0].To != 3 || change.Drain != 0 {
+			t.Errorf("the engine got %+v", change)
+		}
+		b.wantAction(instrumentation.Failed, "withdrawn", "instead", 1)
+	}
+}
+
 // beginRemoval has an operator take an elastic topology from three workers to one.
 func beginRemoval(t *testing.T) (_ *bench, scale func(workers int) api.Scaled, drains chan *fakeDrain) {
 	e := drainingEngine{drains: make(chan *fakeDrain, 9)}

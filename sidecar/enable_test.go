@@ -134,6 +134,13 @@ func TestAResubmitOutlastsItsDeploymentAndTheSidecar(t *testing.T) {
 	if answer := e.enable(vouchedFor); answer.Reason != "settling" {
 		t.Errorf("a second time: %+v", answer)
 	}
+	answer, err := e.sidecar.Scale(
+		t.Context(),
+		api.Scale{Topology: "job", Executors: map[string]int{"work": 2}, Force: true},
+	)
+	if err != nil || answer.Reason != "restarting" {
+		t.Errorf("a resize in its place: %+v, %v", answer, err)
+	}
 	e.progress = engine.Progress{Outcome: engine.Observed, Text: "It is back.", Uptime: time.Minute}
 	e.pass(time.Second)
 	e.restart()

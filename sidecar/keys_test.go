@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -56,6 +57,29 @@ func TestKeysMoveOnlyInAStatelessStageAndCostNoRestart(t *testing.T) {
 	b.wantAction(instrumentation.Done, "observed", "The keys have moved", 0)
 	if a := b.record().AwaitingVerdict(); a != nil {
 		t.Errorf("growth would wait for a verdict on %+v", a)
+	}
+}
+
+func TestARestartDoesNotWaitForTheMoveThatItReplaces(t *testing.T) {
+	b, e := newKeyedBench(t)
+	b.editEntry(listStateless)
+	b.run(interval)
+	// Only a stage without key groups can be resized.
+	e.keys.Routed = false
+	b.run(interval)
+	if answer := b.scale(3, false); !answer.Sent || b.changes[1].Drain != 5*time.Second {
+		t.Errorf("got %+v and %+v", answer, b.changes)
+	}
+}
+
+func TestAPauseStopsWhatTheEngineHasYetToDoForAChange(t *testing.T) {
+	b, _ := newKeyedBench(t)
+	b.editEntry(listStateless)
+	b.run(2 * interval)
+	check(t, b.changes[0].Confirm(t.Context()))
+	b.sidecar.setPaused("job", true)
+	if err := b.changes[0].Confirm(t.Context()); err == nil {
+		t.Error("the keys may still move")
 	}
 }
 

@@ -20,7 +20,7 @@ const (
 
 // barrierProbes is a [collector.Barrier].
 type barrierProbes interface {
-	drainedProbes
+	closableProbes
 	Switch(tables []collector.KeyTable) error
 	Switched() bool
 }

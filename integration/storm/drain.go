@@ -106,11 +106,16 @@ func (v *view) latestReports(t *topology, id string) []*collector.Worker {
 	return reports
 }
 
-// drainedProbes is a [collector.Drain].
-type drainedProbes interface {
+// closableProbes can close their spouts, and say when nothing is in flight.
+type closableProbes interface {
 	Close()
 	Open()
 	State(now time.Time) collector.DrainState
+}
+
+// drainedProbes is a [collector.Drain].
+type drainedProbes interface {
+	closableProbes
 	LastTicks() map[int]time.Time
 }
 
@@ -173,7 +178,7 @@ func (d *drain) watch(ctx context.Context) {
 			// A bolt has had all of its input since it fell idle, though the acks came later.
 			firstQuiet = now.Add(-state.IdleFor)
 		}
-		if quiet && d.ticks.haveAllPassed(d.probes.LastTicks(), firstQuiet, now, d.quiet) {
+		if quiet && (len(d.ticks) == 0 || d.ticks.haveAllPassed(d.probes.LastTicks(), firstQuiet, now, d.quiet)) {
 			d.empty.Store(true)
 		}
 		if d.empty.Load() || state.Closed && now.Sub(began) >= d.limit {

@@ -48,7 +48,7 @@ func (v *view) checkExtraWorkers(ctx context.Context, change engine.Change) (c e
 			layout.assigned,
 			target.From,
 		)
-	case isAsked && asked != layout.assigned:
+	case isAsked && asked != layout.assigned && (asked < layout.assigned || int(target.To) < asked):
 		// The scheduler may be acting on that request just now, and would then remove workers that are not empty.
 		return c, fmt.Errorf("%w: the scheduler has yet to give it %d extra workers", engine.ErrOutdated, asked)
 	}

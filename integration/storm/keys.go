@@ -150,12 +150,8 @@ func (v *view) applyKeys(ctx context.Context, change engine.Change) error {
 
 // stateless returns the list in a topology's entry. It may be called from any goroutine.
 func (v *view) stateless(topology string) []string {
-	if all := v.held.Load(); all != nil {
-		for _, h := range *all {
-			if h.Topology == topology {
-				return h.Stateless
-			}
-		}
+	if all := v.statelessStages.Load(); all != nil {
+		return (*all)[topology]
 	}
 	return nil
 }

@@ -23,9 +23,10 @@ type view struct {
 	cache      *topologyCache
 	placements *placementStore
 	mover      *keyMover
-	held       atomic.Pointer[[]engine.Holding]
-	cluster    clusterSettings
-	topologies map[string]*topology
+	// statelessStages are those of each topology's entry, by its ID.
+	statelessStages atomic.Pointer[map[string][]string]
+	cluster         clusterSettings
+	topologies      map[string]*topology
 	// resubmits are those of this host, as of the latest observation.
 	resubmits []resubmitStatus
 }
@@ -53,7 +54,13 @@ func (v *view) Run(ctx context.Context) error {
 }
 
 func (v *view) Hold(all []engine.Holding) {
-	v.held.Store(&all)
+	stateless := map[string][]string{}
+	for _, h := range all {
+		if len(h.Stateless) > 0 {
+			stateless[h.Topology] = h.Stateless
+		}
+	}
+	v.statelessStages.Store(&stateless)
 	v.placements.setDesired(all)
 }
 

@@ -16,7 +16,7 @@ type Resubmitter interface {
 	AdoptResubmit(pending PendingResubmit)
 }
 
-// ResubmitOptions are an operator's wishes for a resubmit. The zero value asks for the defaults.
+// ResubmitOptions are an operator's choices for a resubmit. The zero value asks for the defaults.
 type ResubmitOptions struct {
 	// Executors is the number for each bolt that gets spare ones, over all workers.
 	Executors    int

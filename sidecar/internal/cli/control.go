@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
@@ -25,7 +26,7 @@ func newScaleCommand(parts wiring.Parts) *cobra.Command {
 		Long: "Resize a topology by hand, through the guard. " +
 			"It returns once the cluster has accepted the change, and\n" +
 			"exits 3 if the guard refuses it. No policy turns it back for limits.hands_off. It needs no readings,\n" +
-			"and takes the place of a change that is stuck, or of an undo that is waiting.",
+			"and takes the place of a change that is stuck or not yet sent, or of an undo that is waiting.",
 		Example: `  weir scale -c weir.yaml wordcount split=6 count=4 --workers 2
   weir scale -c weir.yaml wordcount --restore
   weir scale -c weir.yaml wordcount --workers 2 --force`,
@@ -46,7 +47,11 @@ func newScaleCommand(parts wiring.Parts) *cobra.Command {
 			return api.Scaled{}, usageError{err}
 		}
 		request.Topology = args[0]
-		return client.Scale(ctx, request)
+		scale := func() (api.Scaled, error) { return client.Scale(ctx, request) }
+		if !request.Force || request.DryRun {
+			return scale()
+		}
+		return askInTurn(ctx, request.Topology, scale, cmd.ErrOrStderr(), plugins.Reason(instrumentation.Restarting))
 	}, printScaled)
 }
 

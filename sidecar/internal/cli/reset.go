@@ -21,9 +21,6 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-// resetWaitTimeout bounds the wait for a topology's turn.
-const resetWaitTimeout = 10 * time.Minute
-
 func newResetCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reset {TOPOLOGY... | --all}",
@@ -164,29 +161,12 @@ func resetOne(
 
 // resetInItsTurn retries for as long as the refusal is a temporary one.
 func resetInItsTurn(ctx context.Context, client api.Client, request api.Reset, progress io.Writer) (api.Scaled, error) {
-	passing := []plugins.Reason{
-		plugins.Settling,
-		plugins.RestartsAtOnce,
-		plugins.Outdated,
-		plugins.Reason(instrumentation.Restarting),
+	reset := func() (api.Scaled, error) { return askReset(ctx, client, request) }
+	if request.DryRun {
+		return reset()
 	}
-	shown := ""
-	for deadline, tick := time.Now().Add(resetWaitTimeout), time.Tick(time.Second); ; {
-		answer, err := askReset(ctx, client, request)
-		waits := slices.Contains(passing, plugins.Reason(answer.Reason))
-		if err != nil || request.DryRun || !waits || time.Now().After(deadline) {
-			return answer, err
-		}
-		if answer.Reason != shown {
-			shown = answer.Reason
-			line(progress, "%s: Waiting. %s", request.Topology, answer.Text)
-		}
-		select {
-		case <-ctx.Done():
-			return answer, ctx.Err()
-		case <-tick:
-		}
-	}
+	return askInTurn(ctx, request.Topology, reset, progress,
+		plugins.Settling, plugins.RestartsAtOnce, plugins.Outdated, plugins.Reason(instrumentation.Restarting))
 }
 
 // askReset waits out the rate limit, which a run over hundreds of topologies reaches.

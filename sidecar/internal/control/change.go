@@ -108,7 +108,7 @@ func drainBefore(t *Topology, c change, list []instrumentation.Target) (drain ti
 		drain, mayEndEarly = min(drain, crashLoopDrain), false
 	case c.reason == plugins.Unscheduled:
 		drain, mayEndEarly = max(drain, t.cluster.Engine.Timeouts.WorkerStart), false
-	case t.Record.Pending() != nil:
+	case t.Record.InEngine() != nil && targets.StartWorkers(t.Record.InEngine().Targets):
 		mayEndEarly = false
 	}
 	// The workers of a change that this one replaces must finish starting.
@@ -120,7 +120,7 @@ func drainBefore(t *Topology, c change, list []instrumentation.Target) (drain ti
 func noteAnswer(t *Topology, a *state.Action, err error) bool {
 	switch {
 	case errors.Is(err, ErrDraining):
-		a.Outcome, a.OutcomeText = state.Draining, "Its spouts are closed. It is sent once nothing is in flight."
+		a.Outcome, a.OutcomeText = state.Draining, "It is sent once the spouts have closed and nothing is in flight."
 		if targets.EmptyWorkers(a.Targets) {
 			a.OutcomeText = "They get no more tuples. Their slots are freed once they hold none."
 		}
@@ -244,7 +244,7 @@ func withdrawals(t *Topology, include func(instrumentation.Target) bool) (list [
 
 func severityOf(a *state.Action) Severity {
 	switch {
-	case a.Result == instrumentation.Failed:
+	case a.Result == instrumentation.Failed && a.Outcome != state.Superseded:
 		return Warning
 	case a.By == state.Policy && len(targets.Without(a.Targets, targets.IsRoutine)) == 0:
 		return Routine

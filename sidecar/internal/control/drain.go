@@ -61,6 +61,10 @@ func (d *drainEndTurn) begin() []*operation {
 	d.action = t.Record.Pending()
 	send := *d.Send
 	send.Drain, send.MayEndEarly = d.Result.Left, false
+	if targets.EmptyWorkers(send.Targets) {
+		// No spout pauses for it.
+		send.Drain = 0
+	}
 	return []*operation{sendPending(t, &send, d.describe())}
 }
 
@@ -115,10 +119,6 @@ func (drainRestartTurn) end() {}
 // sendPending returns the operation that sends the pending action, which has so far only been drained for.
 func sendPending(t *Topology, send *Send, sentText string) *operation {
 	a := t.Record.Pending()
-	if targets.EmptyWorkers(a.Targets) {
-		// No spout pauses for it.
-		send.Drain = 0
-	}
 	drain := max(0, t.cluster.now.Sub(a.At)) + send.Drain
 	intend := func(a *state.Action) { a.Drain, a.Outcome, a.OutcomeText = drain, state.Intended, intendedText }
 	op := &operation{send: send}

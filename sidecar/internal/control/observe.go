@@ -61,9 +61,7 @@ func reconcile(t *Topology) {
 	noteTimes(t)
 	watchCrashes(t)
 
-	if pendingResubmit(t.Record) == nil {
-		followAction(t)
-	}
+	followAction(t)
 	if !c.isLocal() {
 		// One host's share of a topology changes with every rebalance.
 		adoptOutsideChange(t)

@@ -18,10 +18,9 @@ const (
 	maxRetryDelay    = 6 * time.Hour
 )
 
-// followAction follows the pending action that the engine carries out.
+// followAction follows the pending action that the engine carries out on this deployment.
 func followAction(t *Topology) {
-	// One that is being drained has not been sent yet.
-	if a := t.Record.Pending(); a != nil && a.Outcome != state.Draining {
+	if a := t.Record.InEngine(); a != nil && !targets.Redeploy(a.Targets) {
 		follow(t, a, targets.Disruption(a.Targets))
 	}
 }

@@ -87,7 +87,7 @@ func (e *Enable) optionsFor(t *Topology) (engine.ResubmitOptions, error) {
 
 // pendingResubmit returns the pending action if that is a resubmit. Unlike any other, it follows the topology's name.
 func pendingResubmit(r *state.Record) *state.Action {
-	if a := r.Pending(); a != nil && targets.Has(a.Targets, instrumentation.Resubmit) {
+	if a := r.Pending(); a != nil && targets.Redeploy(a.Targets) {
 		return a
 	}
 	return nil

@@ -33,8 +33,10 @@ func admitCommand(r *review, v Verdict) Verdict {
 		return OnlyWatched
 	case phase == instrumentation.Inactive && touchesWorkers:
 		return r.WrongPhase()
+	case pending != nil && targets.Redeploy(pending.Targets):
+		return Refuse(plugins.Reason(instrumentation.Restarting), "It is being submitted again.")
 	case r.Replaces && r.drainLeft() > 0:
-		const text = "The last change drains it for another %s, and until then the engine takes no other."
+		const text = "The engine drains it for another %s, and until then takes no other change."
 		return Refuse(plugins.Reason(instrumentation.Restarting), text, r.drainLeft().Round(time.Second))
 	case !r.Replaces && pending != nil && (touchesWorkers || phase != instrumentation.Restarting):
 		return Refuse(plugins.Settling, "The effect of the last action has not been seen yet.")
@@ -47,7 +49,7 @@ func admitCommand(r *review, v Verdict) Verdict {
 }
 
 func (s *Situation) drainLeft() time.Duration {
-	if a := s.Record.Pending(); a != nil {
+	if a := s.Record.InEngine(); a != nil {
 		return a.At.Add(a.Drain).Sub(s.Now)
 	}
 	return 0
@@ -55,7 +57,7 @@ func (s *Situation) drainLeft() time.Duration {
 
 // StartupLeft returns how long the workers of the pending action may still be starting. After that it counts as stuck.
 func (s *Situation) StartupLeft() time.Duration {
-	if a := s.Record.Pending(); a == nil || targets.EmptyWorkers(a.Targets) || s.Topology.Unscheduled ||
+	if a := s.Record.InEngine(); a == nil || !targets.StartWorkers(a.Targets) || s.Topology.Unscheduled ||
 		s.Topology.Phase == instrumentation.CrashLoop {
 		return 0
 	}

@@ -94,7 +94,9 @@ type review struct {
 	Situation
 	Request
 	disruption instrumentation.Disruption
-	// grows is set if any size that has passed so far rises. repairs is set for a
+	// passed are the targets that have passed so far.
+	passed []instrumentation.Target
+	// grows is set if any size among those rises. repairs is set for a
 	// change that has no sizes to go back to, such as a move or a worker's restart.
 	grows, repairs bool
 	// The shrink window is previous before this request, and next with it. delayLeft is what remains of its delay.
@@ -140,7 +142,7 @@ func Review(s Situation, request Request, window state.ShrinkWindow) (Verdict, s
 		if r.disruption < rule.from {
 			continue
 		}
-		r.grows = slices.ContainsFunc(v.Targets, targets.Grows)
+		r.passed, r.grows = v.Targets, slices.ContainsFunc(v.Targets, targets.Grows)
 		v = rule.apply(r, v)
 		if len(v.Targets) == 0 {
 			break

@@ -83,10 +83,19 @@ func paused(r *review) string {
 
 // workersChanging keeps to one action at a time. The topology runs meanwhile, so its phase would not.
 func workersChanging(r *review) string {
-	if a := r.Record.Pending(); a != nil && targets.OnlyChangeWorkers(a.Targets) {
+	if a := r.Record.Pending(); a != nil && targets.OnlyChangeWorkers(a.Targets) && !r.growsBeyond(a) {
 		return "Weir is taking " + targets.Describe(a.Targets) + ", and the job runs on meanwhile."
 	}
 	return ""
+}
+
+// growsBeyond reports whether a change only asks for more of the workers that a policy's action is adding.
+// The first readings of a step in load show only a part of it.
+func (r *review) growsBeyond(a *state.Action) bool {
+	return a.By == state.Policy && !slices.ContainsFunc(r.passed, func(wanted instrumentation.Target) bool {
+		earlier, found := targets.Find(a.Targets, wanted)
+		return !found || !targets.Grows(earlier) || wanted.To <= earlier.To
+	})
 }
 
 // attachesProbe is true of a change that needs a way back, as workers may not start with the probe.

@@ -10,8 +10,9 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/policyset"
 )
 
-// showEarly is how long the status waits for a slow policy, before it shows the others' decisions.
-const showEarly = 200 * time.Millisecond
+// showEarly returns how long the status waits for a slow policy, before it shows the others' decisions.
+// Showing them takes a write and a status of its own, which a large cluster should not pay for in every cycle.
+func showEarly(interval time.Duration) time.Duration { return interval / 10 }
 
 // PolicyTimeout returns how long a cycle waits for a policy, so that the next is not late.
 func PolicyTimeout(interval time.Duration) time.Duration { return interval * 4 / 5 }
@@ -84,7 +85,8 @@ func (l *Loop) consult(ctx context.Context) {
 
 // decideAsAnswered lets no policy wait for another.
 func (l *Loop) decideAsAnswered(ctx context.Context, open map[*policyset.Runner]bool) {
-	early, late := time.After(showEarly), time.After(PolicyTimeout(l.policies.Config.Interval))
+	interval := l.policies.Config.Interval
+	early, late := time.After(showEarly(interval)), time.After(PolicyTimeout(interval))
 	for len(open) > 0 {
 		select {
 		case <-ctx.Done():

@@ -118,9 +118,7 @@ func (s *sender) checkedChange(ctx context.Context, send *control.Send) (engine.
 		const text = "Nothing is changed, as this sidecar is stopping."
 		return change, control.Withheld{Reason: plugins.NotLeader, Text: text}
 	}
-	if s.checkLeadership != nil {
-		change.Confirm = func(ctx context.Context) error { return s.confirm(ctx, send) }
-	}
+	change.Confirm = func(ctx context.Context) error { return s.confirm(ctx, send) }
 	return change, s.checkPauses(send)
 }
 
@@ -133,6 +131,9 @@ func (s *sender) checkPauses(send *control.Send) error {
 
 // confirm runs just before the engine's write. A leader that is deposed between the two can still write.
 func (s *sender) confirm(ctx context.Context, send *control.Send) error {
+	if s.checkLeadership == nil {
+		return s.checkPauses(send)
+	}
 	ctx, cancel := context.WithTimeout(ctx, leadershipCheckTimeout)
 	defer cancel()
 	// An answer may have waited while this process was stopped, so a late one does not count.

@@ -78,7 +78,15 @@ func (r *Record) LastAction() *Action { return last(r.Actions) }
 // Pending returns the action whose effect has not been seen yet, or nil.
 func (r *Record) Pending() *Action { return ifPending(last(r.Actions)) }
 
-// PendingAdjustment is the same for live knobs.
+// InEngine returns the pending action unless that is still being drained for, and so has not been sent.
+func (r *Record) InEngine() *Action {
+	if a := r.Pending(); a != nil && a.Outcome != Draining {
+		return a
+	}
+	return nil
+}
+
+// PendingAdjustment is [Record.Pending] for live knobs.
 func (r *Record) PendingAdjustment() *Action { return ifPending(last(r.Adjustments)) }
 
 // AwaitingVerdict returns the last action if it is done and yet to be judged, or nil.
@@ -99,7 +107,14 @@ func (r *Record) LeaveUnjudged(why string) {
 
 // Begin makes an action the last one, in place of any that is pending, and charges its budget.
 func (r *Record) Begin(a *Action) {
-	if replaced := r.Pending(); replaced != nil {
+	switch replaced := r.Pending(); {
+	case replaced == nil:
+	case a.By == Policy:
+		replaced.Finish(instrumentation.Failed, Superseded, "The policy took "+targets.Describe(a.Targets)+" instead.")
+	default:
+		if replaced.Outcome == Draining {
+			r.Refund(replaced)
+		}
 		replaced.Finish(instrumentation.Failed, Withdrawn, "An operator took "+targets.Describe(a.Targets)+" instead.")
 	}
 	r.LeaveUnjudged("Another resize came first.")

@@ -51,7 +51,7 @@ func TestANewActionEndsTheOneBefore(t *testing.T) {
 	stuck, unjudged := pending(Policy, plugins.Corrective), pending(Policy, plugins.Corrective, resize("work", 2, 3))
 	r.Begin(stuck)
 	r.Begin(unjudged)
-	if stuck.Result != instrumentation.Failed || stuck.Outcome != Withdrawn || r.Pending() != unjudged {
+	if stuck.Result != instrumentation.Failed || stuck.Outcome != Superseded || r.Pending() != unjudged {
 		t.Errorf("the pending one became %+v", stuck)
 	}
 	unjudged.Result = instrumentation.Done

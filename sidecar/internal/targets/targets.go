@@ -71,6 +71,16 @@ func EmptyWorkers(list []instrumentation.Target) bool {
 	return OnlyChangeWorkers(list) && slices.ContainsFunc(list, Shrinks)
 }
 
+// StartWorkers reports whether any worker starts, or starts again, in a change.
+func StartWorkers(list []instrumentation.Target) bool {
+	return Disruption(list).Restarts() || OnlyChangeWorkers(list) && slices.ContainsFunc(list, Grows)
+}
+
+// Redeploy reports whether the topology comes back from a change under a new ID.
+func Redeploy(list []instrumentation.Target) bool {
+	return slices.ContainsFunc(list, func(t instrumentation.Target) bool { return t.Knob.Spec().Redeploys })
+}
+
 // Disruption returns the greatest disruption of any of the targets.
 func Disruption(list []instrumentation.Target) (worst instrumentation.Disruption) {
 	for _, t := range list {

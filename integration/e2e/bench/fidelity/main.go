@@ -106,11 +106,21 @@ func compareExtraWorkers(ctx context.Context, r *rig.Rig, board *scoreboard.Boar
 	return nil
 }
 
-// resizes leaves out the changes of live knobs, whose number goes by the noise.
-func resizes(actions []api.Action) []api.Action {
-	return slices.DeleteFunc(slices.Clone(actions), func(a api.Action) bool {
-		return a.Targets[0].Knob.Spec().Lifetime != instrumentation.Once
-	})
+// resizes leaves out the changes of live knobs, whose number goes by the noise. A request for workers that
+// was raised before they were up counts as one, since that goes by where in a reading the load steps.
+func resizes(actions []api.Action) (list []api.Action) {
+	for _, a := range actions {
+		if a.Targets[0].Knob.Spec().Lifetime != instrumentation.Once {
+			continue
+		}
+		if last := len(list) - 1; last >= 0 && list[last].OutcomeReason == "superseded" {
+			a.Targets = slices.Clone(a.Targets)
+			a.At, a.Targets[0].From = list[last].At, list[last].Targets[0].From
+			list = list[:last]
+		}
+		list = append(list, a)
+	}
+	return list
 }
 
 func (s series) meanPause() (pause time.Duration) {
