@@ -141,8 +141,8 @@ func TestACapThrottlesWithinTheGroupThatIsThere(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	before := w.Throttled(w.Process.PID, base)
-	for limit := time.Now().Add(timeout); w.Throttled(w.Process.PID, base) <= before; time.Sleep(10 * time.Millisecond) {
+	before := w.Throttled(w.PID, base)
+	for limit := time.Now().Add(timeout); w.Throttled(w.PID, base) <= before; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(limit) {
 			t.Fatal("it is never throttled")
 		}

@@ -52,7 +52,7 @@ func TestAHostsLackFailsOnlyForAPolicyThatIsHelplessWithout(t *testing.T) {
 	}
 }
 
-// sidecarWith returns the configuration of a sidecar that tells its statuses, in turn, to whoever has the token "secret".
+// sidecarWith returns the configuration of a sidecar that tells its statuses in turn, for the token "secret".
 func sidecarWith(t *testing.T, statuses ...api.Status) (path string) {
 	var asked atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
