@@ -52,3 +52,9 @@ export function backlogDetails({ backlog, backlog_at_most: most, backlog_age_sec
     most !== null && `at most ${figure(Math.round(most))} now`,
   ].filter(Boolean).join(", ");
 }
+
+/** @param {Decision} decision */
+export function reasonPill({ reason, targets }) {
+  const quiet = ["steady", "confirming", "catching_up", "within_goal", "swapped", "warming_up", "restarting", "settling", "shrink_delay", "inactive"];
+  return pill(reason.replaceAll("_", " "), targets.length > 0 ? "first" : quiet.includes(reason) ? "muted" : "warn");
+}
