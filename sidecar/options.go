@@ -26,6 +26,9 @@ type Options struct {
 	// Builtins are the policies that the program's main gives [plugins.ServeBuiltin].
 	// Here they are only asked to describe themselves: they decide in subprocesses like any other.
 	Builtins []plugins.Policy
+	// InProcess calls the Builtins directly, which is for simulations. A policy that crashes or hangs then takes
+	// the sidecar with it, and each value of a policy serves one sidecar.
+	InProcess bool
 	// Log defaults to no logging.
 	Log *slog.Logger
 	// Store takes the place of the journal's file. Config.StateDir still holds the

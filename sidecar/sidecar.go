@@ -51,11 +51,15 @@ func New(options Options) (*Sidecar, error) {
 func newProcess(options Options) *loop.Process {
 	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	metrics := telemetry.NewMetrics(options.Metrics)
+	launch := policyset.Subprocesses(log)
+	if options.InProcess {
+		launch = policyset.InProcess(options.Builtins, launch)
+	}
 	return &loop.Process{
 		Builtins: options.Builtins, Capabilities: engine.CapabilitiesOf(options.Engine),
 		Gauge: options.Gauge, Prometheus: options.Prometheus, Approve: options.Approve,
 		Log: log, Events: &events.Publisher{Log: log, Count: metrics.CountEvent}, Metrics: metrics,
-		Policies: &policyset.Manager{}, Launch: policyset.Subprocesses(log), Now: time.Now,
+		Policies: &policyset.Manager{}, Launch: launch, Now: time.Now,
 	}
 }
 

@@ -56,6 +56,18 @@ func Subprocesses(log *slog.Logger) Launcher {
 	}
 }
 
+// InProcess returns a launcher that calls built-in policies directly, and starts any other as usual.
+func InProcess(builtins []plugins.Policy, others Launcher) Launcher {
+	return func(ctx context.Context, program host.Program) (Process, error) {
+		for _, policy := range builtins {
+			if program.Path == "" && policy.Describe().Name == program.Name {
+				return host.InProcess{Policy: policy}, nil
+			}
+		}
+		return others(ctx, program)
+	}
+}
+
 // Environment is what policies run in.
 type Environment struct {
 	Builtins []plugins.Policy
