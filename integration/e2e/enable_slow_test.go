@@ -87,7 +87,7 @@ func TestTheKeysOfAnEnabledJobMoveToAnExtraWorker(t *testing.T) {
 	sidecar := startSidecar(t, strings.Replace(enabledByHand, "drain: 3s", "drain: 3s, stateless: [relay, work]", 1))
 	j := submit(t, sidecar, rig.Sample{Name: "keyed", Class: samples.KeyOrder, Rate: 80}, "--max-pending 100")
 	j.await("it to run", isRunning)
-	j.command(0, "enable keyed --yes --executors 4 --extra-workers 1", "its keys can move")
+	j.command(0, "enable keyed --yes --resumes source --executors 4 --extra-workers 1", "its keys can move")
 	j.awaitWorkers(1)
 	before := must(j.Read())(t)
 	j.command(0, "scale keyed --workers 2", "extra workers from 0 to 1")

@@ -30,7 +30,7 @@ type Holding struct {
 	// has a cap or a weight. By these a host knows its own.
 	Tasks   map[string][]int `json:"tasks,omitempty"`
 	Workers map[string]int   `json:"workers,omitempty"`
-	// Stateless is the entry's list, for an elastic topology. The keys of those stages may move.
+	// Stateless is the entry's list. The keys of those stages may move, and a resubmit prepares them for that.
 	Stateless []string `json:"stateless,omitempty"`
 	// Profile asks for the cost of each tuple.
 	Profile bool `json:"profile,omitempty"`

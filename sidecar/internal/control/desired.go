@@ -16,10 +16,7 @@ func (c *cluster) desiredState() []engine.Holding {
 	all := []engine.Holding{}
 	for _, t := range c.topologies {
 		h := engine.Holding{Topology: t.ID, Name: t.Name, Targets: t.desired(), Profile: t.Profile.isActive(c.now)}
-		// One that cannot be read may be elastic too.
-		if t.Elastic.Max > 0 || t.Phase == instrumentation.Unreadable {
-			h.Stateless = t.Entry.Stateless
-		}
+		h.Stateless = t.Entry.Stateless
 		if len(h.Targets)+len(h.Stateless) == 0 && !h.Profile {
 			continue
 		}
