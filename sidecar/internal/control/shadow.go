@@ -19,6 +19,8 @@ type Shadow struct {
 	Compared, Disagreed int
 	// Differences are the latest, oldest first.
 	Differences []Difference
+	// differed is the last comparison's result. A cycle without one ends no difference.
+	differed bool
 }
 
 // Difference is a run of cycles in which a shadow and the policy each kept to one proposal, and not the same.
@@ -40,11 +42,10 @@ func compareShadows(t *Topology) {
 		if was := slices.IndexFunc(before, func(s Shadow) bool { return s.Policy == shadow.Policy }); was >= 0 {
 			*shadow = before[was]
 		}
-		differed := !shadow.Agrees.Or(true)
 		shadow.Agrees = instrumentation.Maybe[bool]{}
 		shadow.Decision = Decision{At: t.cluster.now, Reason: plugins.Reason(t.Phase)}
 		if t.hadReadings {
-			shadow.compare(t, proposal, differed)
+			shadow.compare(t, proposal)
 		}
 	}
 }
@@ -62,7 +63,7 @@ func unguarded(t *Topology, p plugins.Proposal) Decision {
 	}
 }
 
-func (s *Shadow) compare(t *Topology, p plugins.Proposal, differedBefore bool) {
+func (s *Shadow) compare(t *Topology, p plugins.Proposal) {
 	s.Decision = unguarded(t, p)
 	unanswered := []plugins.Reason{plugins.PolicyFailed, plugins.PolicySlow}
 	if slices.Contains(unanswered, p.Reason) || slices.Contains(unanswered, t.Proposal.Reason) {
@@ -73,12 +74,13 @@ func (s *Shadow) compare(t *Topology, p plugins.Proposal, differedBefore bool) {
 	s.Compared++
 	if !agrees {
 		s.Disagreed++
-		s.noteDifference(unguarded(t, t.Proposal), differedBefore)
+		s.noteDifference(unguarded(t, t.Proposal))
 	}
+	s.differed = !agrees
 }
 
-func (s *Shadow) noteDifference(policy Decision, differedBefore bool) {
-	if differedBefore {
+func (s *Shadow) noteDifference(policy Decision) {
+	if s.differed {
 		last := &s.Differences[len(s.Differences)-1]
 		if targets.Same(last.Shadow.Targets, s.Decision.Targets) && targets.Same(last.Policy.Targets, policy.Targets) {
 			last.Cycles++
