@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,7 +38,8 @@ func newGauged(t *testing.T, s engine.Subscription, clusters ...kafka.Cluster) *
 
 type gaugeReading struct {
 	instrumentation.Source
-	Notes string
+	Notes   string
+	History instrumentation.History
 }
 
 func (g *gauged) await(what string, met func(gaugeReading) bool) gaugeReading {
@@ -48,13 +50,17 @@ func (g *gauged) await(what string, met func(gaugeReading) bool) gaugeReading {
 		topology := instrumentation.Topology{
 			ID: "job-1",
 			Components: []instrumentation.Component{
-				{Name: "spout", Executors: []instrumentation.Executor{{FirstTask: 1, LastTask: 2}}},
+				{
+					Name:      "spout",
+					Role:      instrumentation.Spout,
+					Executors: []instrumentation.Executor{{FirstTask: 1, LastTask: 2}},
+				},
 			},
 		}
 		g.gauge.Measure(ctx, []engine.Reader{
-			{Topology: &topology, Spout: &topology.Components[0], Subscription: g.Subscription},
+			{Topology: &topology, Spout: &topology.Components[0], Subscription: g.Subscription, WantsHistory: true},
 		})
-		return gaugeReading{topology.Components[0].Source, strings.Join(topology.Notes, " ")}, nil
+		return gaugeReading{topology.Components[0].Source, strings.Join(topology.Notes, " "), topology.History}, nil
 	}, met))(g.t)
 }
 
@@ -91,4 +97,37 @@ func TestTopicsAreFoundByPatternOrByCommits(t *testing.T) {
 	commitAt(t, "both", "logs-b", 20, `{"topologyId":"job-1","taskId":7}`)
 	newGauged(t, engine.Subscription{Pattern: `logs-\w`, Group: "both"}).awaitBacklog(90 + 80)
 	newGauged(t, engine.Subscription{Group: "both"}).awaitBacklog(90)
+}
+
+func TestThePastLoadIsReadFromOffsetsByTimestamp(t *testing.T) {
+	const step, steps = 10 * time.Minute, 2 * 24 * 6
+	topic, end := "two-days", time.Now().Truncate(step)
+	must(kafkaAdmin(t).CreateTopics(bounded(t),
+		[]rdkafka.TopicSpecification{{Topic: topic, NumPartitions: 3, ReplicationFactor: 1}}))(t)
+	producer := must(rdkafka.NewProducer(&rdkafka.ConfigMap{
+		"bootstrap.servers": shared.Cluster.Kafka, "go.delivery.reports": false,
+	}))(t)
+	defer producer.Close()
+	var want []float64
+	for i := range steps {
+		records := 10 + i%50
+		for n := range records {
+			check(t, producer.Produce(&rdkafka.Message{
+				TopicPartition: rdkafka.TopicPartition{Topic: &topic, Partition: int32(n % 3)},
+				Timestamp:      end.Add(time.Duration(i-steps)*step + time.Duration(n)*time.Second),
+			}, nil))
+		}
+		want = append(want, float64(records)/step.Seconds())
+	}
+	if left := producer.Flush(60_000); left > 0 {
+		t.Fatalf("%d records were not sent", left)
+	}
+	began := time.Now()
+	h := newGauged(t, engine.Subscription{Topics: []string{topic}}).
+		await("its history", func(r gaugeReading) bool { return len(r.History.Rates) > 0 }).History
+	t.Logf("%d steps after %s", len(h.Rates), time.Since(began))
+	// The topic's first step may be a part of one, and a new step may have begun.
+	if !h.Start.Equal(end.Add((1-steps)*step)) || len(h.Rates) < steps-1 || !slices.Equal(h.Rates[:steps-1], want[1:]) {
+		t.Errorf("got %v from %s; want %v up to %s", h.Rates, h.Start, want[1:], end)
+	}
 }

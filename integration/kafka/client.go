@@ -159,6 +159,10 @@ func (c *client) stableEnds(ctx context.Context, of []partition) (map[partition]
 	return c.offsets(ctx, of, rdkafka.LatestOffsetSpec, rdkafka.IsolationLevelReadCommitted)
 }
 
+func (c *client) offsetsAt(ctx context.Context, of []partition, at time.Time) (map[partition]int64, error) {
+	return c.offsets(ctx, of, rdkafka.NewOffsetSpecForTimestamp(at.UnixMilli()), rdkafka.IsolationLevelReadUncommitted)
+}
+
 func (c *client) offsets(
 	ctx context.Context, of []partition, edge rdkafka.OffsetSpec, isolation rdkafka.IsolationLevel,
 ) (map[partition]int64, error) {

@@ -25,6 +25,8 @@ type fake struct {
 	logs           map[partition]*marks
 	err, commitErr error
 	stall          chan struct{}
+	// written returns the offset that a partition had reached at some time.
+	written func(partition, time.Time) (int64, error)
 }
 
 func (f *fake) topics(context.Context) (names []string, _ error) {
@@ -67,6 +69,20 @@ func (f *fake) ends(context.Context, []partition) (map[partition]int64, error) {
 
 func (f *fake) stableEnds(context.Context, []partition) (map[partition]int64, error) {
 	return each(f, func(m *marks) (int64, bool) { return m.end, m.end >= 0 }), nil
+}
+
+func (f *fake) offsetsAt(_ context.Context, of []partition, at time.Time) (map[partition]int64, error) {
+	offsets := map[partition]int64{}
+	for _, p := range of {
+		offset, err := f.written(p, at)
+		if err != nil {
+			return nil, err
+		}
+		if m := f.logs[p]; offset < m.end {
+			offsets[p] = max(offset, m.start)
+		}
+	}
+	return offsets, nil
 }
 
 func (f *fake) commits(context.Context, string, []partition) (map[partition]commit, error) {

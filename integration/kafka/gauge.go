@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"sync/atomic"
 	"time"
 
 	"github.com/sourcegraph/conc"
@@ -32,6 +33,8 @@ type Gauge struct {
 
 	links   map[string]*link
 	watches map[spoutID]*watch
+	// readsPast is set while some spout's past is being read.
+	readsPast atomic.Bool
 	// life ends with Close, and bounds the work.
 	life context.Context
 	end  context.CancelFunc
@@ -79,6 +82,9 @@ func (g *Gauge) Measure(ctx context.Context, readers []engine.Reader) {
 		if w.pending == nil {
 			g.begin(w, l, q)
 		}
+		if r.WantsHistory {
+			g.followPast(w, l, q, now)
+		}
 	}
 	g.watches = watches
 	g.dropLinks(inUse)
@@ -88,6 +94,7 @@ func (g *Gauge) Measure(ctx context.Context, readers []engine.Reader) {
 			w.report(r, now)
 		}
 	}
+	g.supplyHistories(readers, now)
 }
 
 func (g *Gauge) prepare(r engine.Reader) (query, *link, error) {

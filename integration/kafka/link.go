@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/weir-sidecar/weir/internal/text"
 )
@@ -33,6 +34,8 @@ type brokers interface {
 	ends(ctx context.Context, of []partition) (map[partition]int64, error)
 	// stableEnds are where a consumer stops that waits for transactions to end.
 	stableEnds(ctx context.Context, of []partition) (map[partition]int64, error)
+	// offsetsAt are those of the first records from some time on. It leaves out partitions that have none.
+	offsetsAt(ctx context.Context, of []partition, at time.Time) (map[partition]int64, error)
 	// commits leaves out partitions without one. Given nil, it returns all of the group's.
 	commits(ctx context.Context, group string, of []partition) (map[partition]commit, error)
 	// recentError is what has lately gone wrong with a connection, if anything.

@@ -27,6 +27,9 @@ type watch struct {
 	found   found
 	ledger  ledger
 	yield   yield
+	// latest is the last poll that succeeded.
+	latest observation
+	past   pastWatch
 	// fresh is set if a poll has succeeded since the last report, and failure is how the latest failed.
 	fresh   bool
 	failure error
@@ -67,6 +70,7 @@ func (w *watch) take(a answer) {
 	w.fresh = a.err == nil
 	if w.fresh {
 		w.ledger.add(a.observation)
+		w.latest = a.observation
 	} else {
 		w.ledger.interrupt()
 	}
@@ -105,6 +109,9 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 		return
 	}
 	w.fresh = false
+	if w.past.err != nil {
+		note("The past load of %s cannot be read from Kafka: %v.", name, w.past.err)
+	}
 	if len(l.absent) > 0 {
 		note("%s names topics that do not exist: %.200s.", name, strings.Join(l.absent, ", "))
 	}
@@ -118,7 +125,8 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 	}
 
 	u := l.unread(r.Positions, isUnblocked(r), now)
-	each := w.yield.observe(r, now, u.lost == 0 && u.probed)
+	w.yield.observe(r, now, u.lost == 0 && u.probed)
+	each := w.yield.each()
 	source.Offered = instrumentation.Known(offered * each)
 	switch {
 	case u.unplaced == 0 && u.atLeast && !health.IsBacklogged(u.records, offered):

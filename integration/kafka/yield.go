@@ -27,7 +27,7 @@ type yield struct {
 
 // observe learns from a window in which the spout emitted each record once. whole is
 // false if it may have skipped some, or its positions are known only in part.
-func (y *yield) observe(r engine.Reader, now time.Time, whole bool) (each float64) {
+func (y *yield) observe(r engine.Reader, now time.Time, whole bool) {
 	var sum int64
 	for _, p := range r.Positions {
 		sum += p.Next
@@ -44,6 +44,10 @@ func (y *yield) observe(r engine.Reader, now time.Time, whole bool) (each float6
 	y.sum = sum
 	y.at = now
 	y.replaying = a.Failed > 0 || !whole
+}
+
+// each returns the tuples for each offset.
+func (y *yield) each() float64 {
 	if y.offsets < minOffsets || math.Abs(y.tuples/y.offsets-1) < minDifference {
 		return 1
 	}

@@ -21,6 +21,8 @@ type Reader struct {
 	Topology *instrumentation.Topology
 	Spout    *instrumentation.Component
 	Subscription
+	// WantsHistory asks for the topology's History too, once that is known for all of its spouts.
+	WantsHistory bool
 }
 
 // Subscriber is an engine that can tell what its spouts read.

@@ -29,9 +29,10 @@ func (o *observer) measureSources(ctx context.Context, settings *config.Config, 
 }
 
 func readersOf(e engine.Engine, settings *config.Config, t *instrumentation.Topology) (readers []engine.Reader) {
-	entry, _ := settings.For(t.Name)
+	entry, managed := settings.For(t.Name)
+	wantsHistory := managed && entry.History == nil
 	for i := range t.Components {
-		r := engine.Reader{Topology: t, Spout: &t.Components[i]}
+		r := engine.Reader{Topology: t, Spout: &t.Components[i], WantsHistory: wantsHistory}
 		if r.Spout.Role != instrumentation.Spout {
 			continue
 		}
