@@ -175,12 +175,12 @@ func (j *job) openExtraWorkers(now time.Duration) {
 }
 
 // easeIn holds back a part of the share of each new worker's executors, for a step whose middle is at some time.
-func (j *job) easeIn(at time.Duration) {
-	for _, s := range j.stages {
+func (x *extraWorkers) easeIn(stages []*stage, base int, at time.Duration) {
+	for _, s := range stages {
 		changed := false
 		for i := range s.executors {
-			if e := &s.executors[i]; e.worker >= j.Workers {
-				age := at - j.extra.opensAt[e.worker-j.Workers]
+			if e := &s.executors[i]; e.worker >= base {
+				age := at - x.opensAt[e.worker-base]
 				heldBack := (1 - firstShare) * max(0, 1-age.Seconds()/easingTime.Seconds())
 				changed, e.heldBack = changed || heldBack != e.heldBack, heldBack
 			}

@@ -155,12 +155,12 @@ func (e *Engine) step(step time.Duration) {
 	end := e.now + step
 	for _, j := range e.jobs {
 		j.openExtraWorkers(e.now)
-		j.easeIn(e.now + step/2)
+		j.extra.easeIn(j.stages, j.Workers, e.now+step/2)
 		j.killWorkers(e.now)
 		j.crashIfOverfull(e.now, e.cluster.RestartPause)
+		applyConditions(j, e.now, step)
 		for _, p := range j.spouts {
-			p.fresh = j.Load.arrivals(e.now, step, j.arrivals)
-			p.queue.add(p.fresh, e.now, end)
+			p.receive(e.now, step, j.faults.affects(PartitionStuck, p.stage, e.now, end), j.arrivals)
 		}
 	}
 	e.shareCores(func(j *job) {
@@ -171,7 +171,7 @@ func (e *Engine) step(step time.Duration) {
 		cpu := j.commit(e.now, step)
 		latency := j.delay()
 		for _, p := range j.spouts {
-			j.latency.add(latency, p.done*step.Seconds())
+			j.latency.add(latency, p.done*p.succeeding*step.Seconds())
 		}
 		if e.scoring() {
 			j.keepScore(end, step, cpu, latency)

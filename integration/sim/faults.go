@@ -34,7 +34,7 @@ func faultsOf(c Cluster, topology string) (faults faultSchedule) {
 			lasts := c.Interval
 			if f.Kind == WorkerKilled {
 				lasts = c.RestartPause
-			} else if f.UntilRestart {
+			} else if f.UntilRestart || f.Kind.Lasts() {
 				lasts = math.MaxInt64 - f.At
 			}
 			faults = append(faults, &fault{Fault: f, end: f.At + cmp.Or(f.For, lasts)})

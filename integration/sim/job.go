@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
@@ -22,6 +21,7 @@ type job struct {
 	nodes     []int
 	processes []process
 	live      bool
+	jvmWarmUp time.Duration
 	extra     extraWorkers
 	// Arrivals have a stream of their own, so that every policy meets the same load.
 	arrivals, noise, queueNoise *rand.Rand
@@ -40,7 +40,12 @@ type job struct {
 }
 
 type stage struct {
+	// Component is as the faults in force make it, and written as it is without them.
 	Component
+	written Component
+	// failing is the share of its tuples that fail, and flushing that of its time which a timer takes.
+	failing, flushing float64
+
 	inputs    []*stage
 	executors []executor
 	// perSpout is the stage's input for each tuple of each spout.
@@ -76,16 +81,18 @@ type executor struct {
 
 type spout struct {
 	*stage
-	queue queue
-	// fresh is what arrived in the present step, and done what is acked per second.
-	fresh, done float64
+	load Load
+	// stuck is what has come to a partition that cannot be read.
+	queue, stuck queue
+	// fresh is what arrived in the present step. done is what ends per second, of which a share is succeeding.
+	fresh, done, succeeding float64
 	// bottleneck is the stage that holds it back, if any does.
 	bottleneck *stage
 	// gated is set while its intake is what holds it back.
 	intake instrumentation.Intake
 	gated  bool
 	// The totals of the present window.
-	offered, emitted, acked, held float64
+	offered, emitted, acked, failed, held float64
 }
 
 func newJob(t Topology, index int, cluster Cluster) *job {
@@ -93,6 +100,7 @@ func newJob(t Topology, index int, cluster Cluster) *job {
 	j := &job{
 		Topology:   t,
 		live:       cluster.hasLiveKnobs(),
+		jvmWarmUp:  cluster.JVMWarmUp,
 		arrivals:   rand.New(rand.NewPCG(uint64(seed), uint64(2*index))),
 		noise:      rand.New(rand.NewPCG(uint64(seed), uint64(2*index+1))),
 		queueNoise: rand.New(rand.NewPCG(^uint64(seed), uint64(index))),
@@ -101,19 +109,17 @@ func newJob(t Topology, index int, cluster Cluster) *job {
 	}
 	byName := map[string]*stage{}
 	for _, c := range t.Components {
-		s := &stage{Component: c}
+		s := &stage{Component: c, written: c}
 		s.Executors = c.Started(j.live)
 		byName[c.Name] = s
 		j.stages = append(j.stages, s)
 		if len(c.Inputs) == 0 {
-			j.spouts = append(j.spouts, &spout{stage: s})
+			p := &spout{stage: s, load: t.LoadOf(c.Name)}
+			p.fill()
+			j.spouts = append(j.spouts, p)
 		}
 	}
 	for _, s := range j.stages {
-		s.perSpout = make([]float64, len(j.spouts))
-		if i := slices.IndexFunc(j.spouts, func(p *spout) bool { return p.stage == s }); i >= 0 {
-			s.perSpout[i] = 1
-		}
 		for _, name := range s.Inputs {
 			from := byName[name]
 			s.inputs = append(s.inputs, from)
@@ -123,11 +129,9 @@ func newJob(t Topology, index int, cluster Cluster) *job {
 				To:       s.Name,
 				Grouping: instrumentation.Grouping(s.Grouping),
 			})
-			for i, factor := range from.perSpout {
-				s.perSpout[i] += factor * from.Selectivity
-			}
 		}
 	}
+	countVisits(j.stages, j.spouts)
 	if cluster.Elastic {
 		j.makeElastic(t.Components)
 	}
@@ -188,7 +192,7 @@ func (j *job) newWindow(since time.Duration) {
 		}
 	}
 	for _, p := range j.spouts {
-		p.offered, p.emitted, p.acked, p.held = 0, 0, 0, 0
+		p.offered, p.emitted, p.acked, p.failed, p.held = 0, 0, 0, 0, 0
 	}
 }
 
@@ -196,8 +200,8 @@ func (j *job) newWindow(since time.Duration) {
 // node stretches the time spent computing.
 func (j *job) updateCosts(now time.Duration) {
 	for _, s := range j.stages {
-		cost := s.Cost.Seconds() * (1 + s.Contention*float64(s.active()-1))
-		var slowest float64
+		n := float64(s.active())
+		cost := s.Cost.Seconds() * (1 + (s.Contention+s.Coherency*n)*(n-1))
 		for i := range s.executors[:s.active()] {
 			e := &s.executors[i]
 			own := cost
@@ -205,12 +209,17 @@ func (j *job) updateCosts(now time.Duration) {
 				own *= j.faults.slowness(s, now)
 			}
 			p := &j.processes[e.worker]
-			e.cpu = own * s.CPU * p.cpuOverhead
-			e.cost = own + own*s.CPU*(p.cpuOverhead*p.stretch-1)
-			e.cost /= 1 - p.gc
+			e.cpu = own * s.CPU * p.cpuOverhead * coldness(now-j.startOf(e.worker), j.jvmWarmUp)
+			e.cost = (own*(1-s.CPU) + e.cpu*p.stretch) / (1 - p.gc)
+		}
+		if s.perExtraWorker > 0 {
+			s.avoidSlowExecutors()
+		}
+		var slowest float64
+		for _, e := range s.executors[:s.active()] {
 			slowest = max(slowest, e.share*e.cost)
 		}
-		s.capacity = 1 / slowest
+		s.capacity = (1 - s.flushing) / slowest
 		if s.RateLimit > 0 {
 			s.capacity = min(s.capacity, s.RateLimit)
 		}
@@ -223,7 +232,7 @@ func (j *job) flow(now, step time.Duration) {
 	for _, p := range j.spouts {
 		p.done, p.bottleneck = 0, nil
 		if j.running(now) && !j.inactive && j.overfull < 0 {
-			p.done = p.queue.waiting / step.Seconds()
+			p.done = p.queue.waiting / step.Seconds() / p.succeeding
 		}
 		if p.done > p.capacity {
 			p.done, p.bottleneck = p.capacity, p.stage
@@ -279,7 +288,7 @@ func (j *job) commit(now, step time.Duration) (cpu float64) {
 	for i, p := range j.spouts {
 		before := p.queue.inFlight
 		limit := float64(cmp.Or(p.intake.InFlight, j.MaxPending))
-		p.queue.ack(p.done * seconds)
+		p.queue.ack(p.done * p.succeeding * seconds)
 		p.queue.inFlight = 0
 		if b := p.bottleneck; b != nil && b != p.stage {
 			p.queue.inFlight = min(p.queue.waiting, limit)
@@ -289,7 +298,9 @@ func (j *job) commit(now, step time.Duration) (cpu float64) {
 			p.bottleneck.limits = true
 		}
 		if j.running(now) {
-			p.offered, p.acked = p.offered+p.fresh, p.acked+p.done*seconds
+			p.offered += p.fresh
+			p.acked += p.done * p.succeeding * seconds
+			p.failed += p.done * (1 - p.succeeding) * seconds
 			p.emitted += max(0, p.done*seconds+p.queue.inFlight-before)
 			if p.queue.inFlight == limit || p.gated {
 				p.held += seconds
@@ -298,9 +309,12 @@ func (j *job) commit(now, step time.Duration) (cpu float64) {
 	}
 	for _, s := range j.stages {
 		// Executors that wait for an outside system or for a core look busy. Those that wait for a cap do not.
-		waiting, withheld := 1.0, 0.0
+		waiting, withheld, flushing := 1.0, 0.0, 0.0
+		if j.running(now) {
+			flushing = s.flushing * seconds
+		}
 		if s.limits && (s.capacity == s.RateLimit || s.starved != nil) {
-			waiting = 1 / math.Max(s.busiest(), 1e-12)
+			waiting = (1 - s.flushing) / math.Max(s.busiest(), 1e-12)
 		}
 		if s.starved != nil && s.starved.limit == s.starved.Cap {
 			waiting, withheld = 1, waiting-1
@@ -310,9 +324,9 @@ func (j *job) commit(now, step time.Duration) (cpu float64) {
 			tuples := s.rate * e.share * seconds
 			e.throttled += tuples * e.cost * withheld
 			e.tuples += tuples
-			e.useful += tuples * e.cost * waiting
-			e.cpuUsed += tuples * e.cpu
-			cpu += tuples * e.cpu
+			e.useful += tuples*e.cost*waiting + flushing
+			e.cpuUsed += tuples*e.cpu + flushing*s.CPU
+			cpu += tuples*e.cpu + flushing*s.CPU
 		}
 	}
 	return cpu

@@ -95,6 +95,10 @@ func (s *stage) active() int { return min(cmp.Or(s.width, len(s.executors)), len
 
 // divide gives each executor its part of the input: by its tasks, or under a width in turn.
 func (s *stage) divide() {
+	if s.Partitions > 0 {
+		s.Source.divide(s.executors)
+		return
+	}
 	tasks, turns := max(s.Tasks, s.Executors), 0.0
 	for i := range s.executors[:s.active()] {
 		turns += 1 - s.executors[i].heldBack
@@ -110,6 +114,18 @@ func (s *stage) divide() {
 		}
 	}
 	s.executors[0].share += s.HotKey
+}
+
+// avoidSlowExecutors gives each executor of a spread stage as much as it is quick, as the probe does once queues build.
+func (s *stage) avoidSlowExecutors() {
+	var speed float64
+	for _, e := range s.executors[:s.active()] {
+		speed += (1 - e.heldBack) / e.cost
+	}
+	for i := range s.executors[:s.active()] {
+		e := &s.executors[i]
+		e.share = (1 - e.heldBack) / e.cost / speed
+	}
 }
 
 // maxAdmitted returns the rate that a spout's intake allows. Tuples in flight bound it by Little's law.

@@ -23,6 +23,14 @@ type Point struct {
 	Rate float64
 }
 
+// LoadOf returns what is offered to a spout.
+func (t *Topology) LoadOf(spout string) Load {
+	if own, has := t.SpoutLoads[spout]; has {
+		return own
+	}
+	return t.Load
+}
+
 // Rate returns the tuples per second at a time.
 func (l Load) Rate(at time.Duration) float64 {
 	next := sort.Search(len(l.Points), func(i int) bool { return l.Points[i].At > at })

@@ -25,6 +25,11 @@ func (q *queue) add(tuples float64, from, to time.Duration) {
 	}
 }
 
+// prepend puts older tuples before its own.
+func (q *queue) prepend(older queue) {
+	q.waiting, q.batches = q.waiting+older.waiting, append(older.batches, q.batches...)
+}
+
 func (q *queue) ack(tuples float64) {
 	q.waiting -= tuples
 	if q.waiting < 1e-6 {

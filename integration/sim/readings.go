@@ -149,6 +149,9 @@ func (j *job) outline(s *stage, workers []instrumentation.Worker) instrumentatio
 	if i := slices.IndexFunc(j.spouts, func(p *spout) bool { return p.stage == s }); i >= 0 && j.live {
 		c.MaxPending, c.Intake = j.MaxPending, j.spouts[i].intake
 	}
+	if s.Partitions > 0 {
+		c.Source.Partitions = instrumentation.Known(s.Partitions)
+	}
 	if s.Stateful {
 		c.Stateful = "the scenario says that it is stateful"
 	}
@@ -190,12 +193,12 @@ func (j *job) measure(c *instrumentation.Component, s *stage, now time.Duration,
 	var source *spout
 	if i := slices.IndexFunc(j.spouts, func(p *spout) bool { return p.stage == s }); i >= 0 {
 		source = j.spouts[i]
-		c.Source = instrumentation.Source{
-			// Counted in what the spout emits, as they are on Storm.
-			Offered:    instrumentation.Known(blur(source.offered * s.Selectivity)),
-			Backlog:    instrumentation.Known(blur(source.queue.backlog() * s.Selectivity * seconds)),
-			BacklogAge: instrumentation.Known(source.queue.age(now)),
-		}
+	}
+	if source != nil && !s.Unmetered {
+		// Counted in what the spout emits, as they are on Storm.
+		c.Source.Offered = instrumentation.Known(blur(source.offered * s.Selectivity))
+		c.Source.Backlog = instrumentation.Known(blur(source.backlog() * s.Selectivity * seconds))
+		c.Source.BacklogAge = instrumentation.Known(source.backlogAge(now))
 	}
 	// Each input's part follows from what its sender put out in the window.
 	sent, allSent := make([]float64, len(s.inputs)), 0.0
@@ -215,6 +218,9 @@ func (j *job) measure(c *instrumentation.Component, s *stage, now time.Duration,
 		if source != nil {
 			blocked, rate = (1-useful)*source.held/seconds, blur(source.emitted*e.share)
 			r.Acked = blur(source.acked*e.share) * s.Selectivity
+			if source.failed > 0 {
+				r.Failed = blur(source.failed*e.share) * s.Selectivity
+			}
 			r.AtPendingLimit = instrumentation.Known(blocked)
 		}
 		r.Origin = instrumentation.Exact

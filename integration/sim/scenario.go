@@ -4,6 +4,7 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
@@ -26,6 +27,8 @@ type Cluster struct {
 	// Elastic gives shuffled stages extra workers, which take WorkerStart to start. It implies LiveKnobs.
 	Elastic     bool          `yaml:"elastic"`
 	WorkerStart time.Duration `yaml:"worker_start"`
+	// JVMWarmUp is how long a worker that has started computes more slowly.
+	JVMWarmUp time.Duration `yaml:"jvm_warm_up"`
 	// Nodes is nil if CPU is never short.
 	Nodes  *Nodes  `yaml:"nodes"`
 	Faults []Fault `yaml:"faults"`
@@ -49,7 +52,9 @@ type Topology struct {
 	MaxPending int         `yaml:"max_pending"`
 	Components []Component `yaml:"components"`
 
-	Load Load
+	// Load is offered to each spout that has none in SpoutLoads.
+	Load       Load
+	SpoutLoads map[string]Load
 	// The scores are kept against these.
 	Goal  instrumentation.Goal
 	Class instrumentation.Class
@@ -70,6 +75,11 @@ type Component struct {
 	Selectivity float64       `yaml:"selectivity"`
 	// Contention makes n executors pay Cost × (1 + Contention × (n − 1)).
 	Contention float64 `yaml:"contention"`
+	// Coherency adds Cost × Coherency × n × (n − 1), so that past some size the throughput falls.
+	Coherency float64 `yaml:"coherency"`
+	Flush     Flush   `yaml:"flush"`
+	// Source counts only for a spout.
+	Source
 	// HotKey is the share of the input that has one key.
 	HotKey float64 `yaml:"hot_key"`
 	// RateLimit, unless zero, is the most tuples a second that an outside system serves.
@@ -91,15 +101,18 @@ func (Grouping) Choices() []string {
 // Fault is something that goes wrong for a while.
 type Fault struct {
 	At time.Duration `yaml:"at"`
-	// For defaults to one interval; for a killed worker, to the restart pause; and
-	// for a lost reply, to until there has been one.
+	// For defaults to one interval; for a killed worker, to the restart pause; for a lost reply,
+	// to until there has been one; and for a kind that [FaultKind.Lasts], to the end.
 	For  time.Duration `yaml:"for"`
 	Kind FaultKind     `yaml:"kind"`
 	// Topology and Component narrow it down; empty means all.
 	Topology  string `yaml:"topology"`
 	Component string `yaml:"component"`
-	// Factor is how many times slower a slow executor is.
+	// Factor multiplies the cost of a slow executor, or what changes.
 	Factor float64 `yaml:"factor"`
+	// Rate is that of a rate limit. Share is the part of the tuples that have the hot key, or that fail.
+	Rate  float64 `yaml:"rate"`
+	Share float64 `yaml:"share"`
 	// UntilRestart has a slow executor recover when its worker restarts, and without For no sooner.
 	UntilRestart bool `yaml:"until_restart"`
 }
@@ -120,7 +133,24 @@ const (
 	WorkerKilled FaultKind = "worker_killed"
 	// SlowExecutor slows a component's first executor.
 	SlowExecutor FaultKind = "slow_executor"
+	// CostChange multiplies a component's cost.
+	CostChange FaultKind = "cost_change"
+	// SelectivityChange multiplies a bolt's selectivity.
+	SelectivityChange FaultKind = "selectivity_change"
+	// RateLimit has an outside system serve less.
+	RateLimit FaultKind = "rate_limit"
+	// HotKey gives one key a share of a keyed component's input.
+	HotKey FaultKind = "hot_key"
+	// Failures has a share of the tuples that reach a component fail, and be replayed.
+	Failures FaultKind = "failures"
+	// PartitionStuck keeps a spout from reading its first partition.
+	PartitionStuck FaultKind = "partition_stuck"
 )
+
+// Lasts reports whether a fault of this kind is a condition of one component, which holds until it is ended.
+func (k FaultKind) Lasts() bool {
+	return slices.Contains([]FaultKind{CostChange, SelectivityChange, RateLimit, HotKey, Failures, PartitionStuck}, k)
+}
 
 // Choices lists the kinds.
 func (FaultKind) Choices() []string {
@@ -131,5 +161,11 @@ func (FaultKind) Choices() []string {
 		string(ReplyLost),
 		string(WorkerKilled),
 		string(SlowExecutor),
+		string(CostChange),
+		string(SelectivityChange),
+		string(RateLimit),
+		string(HotKey),
+		string(Failures),
+		string(PartitionStuck),
 	}
 }

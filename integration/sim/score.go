@@ -86,14 +86,14 @@ func (j *job) keepScore(end, step time.Duration, cpu float64, latency delay) {
 func (j *job) truth(end, step time.Duration, latency delay) health.Sample {
 	s := health.Sample{Gauged: true}
 	for _, p := range j.spouts {
-		offered, backlog := p.fresh/step.Seconds(), p.queue.backlog()
+		offered, backlog := p.fresh/step.Seconds(), p.backlog()
 		s.Load += offered
-		s.Throughput += p.done
+		s.Throughput += p.done * p.succeeding
 		s.Backlog += backlog
 		// Exact rates show at once that too little gets through, with no need to wait for a backlog.
 		s.Behind = s.Behind || health.IsBacklogged(backlog, offered) || j.Goal.Throughput > 0 && p.done < offered
 		if j.Goal.BacklogAge > 0 {
-			s.Wait = max(s.Wait, p.queue.age(end))
+			s.Wait = max(s.Wait, p.backlogAge(end))
 		}
 	}
 	for _, goal := range j.Goal.Latency {

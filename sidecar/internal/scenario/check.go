@@ -73,6 +73,7 @@ func (c *checker) check(f *file) {
 	within(c, "noise", f.Noise, 0, 1)
 	within(c, "restart_pause", f.RestartPause, 0, maxPause)
 	within(c, "worker_start", f.WorkerStart, 0, maxWorkerStart)
+	within(c, "jvm_warm_up", f.JVMWarmUp, 0, maxPause)
 	if f.Elastic && c.Has("live_knobs") && !f.LiveKnobs {
 		c.Faultf("live_knobs", "cannot be false with elastic: true, as extra workers get their tuples by widths")
 	}
@@ -168,7 +169,7 @@ func (c *checker) topology(path string, t *topology, f *file) {
 	if c.Has(path + ".worker_heap_mb") {
 		within(c, path+".worker_heap_mb", t.WorkerHeapMB, 1, maxMemoryMB)
 	}
-	t.Load = c.load(path+".load", t.Offered, f.Duration)
+	c.loads(path, t, f.Duration)
 
 	entry := t.entry(f.Cluster)
 	entry.Match = "*"
@@ -215,6 +216,12 @@ func (c *checker) component(path string, s *sim.Component, names []string, index
 	within(c, path+".cpu", s.CPU, 0, 1)
 	within(c, path+".selectivity", s.Selectivity, 0, 1e6)
 	within(c, path+".contention", s.Contention, 0, 1e3)
+	within(c, path+".coherency", s.Coherency, 0, 1e3)
+	if c.Has(path + ".flush") {
+		within(c, path+".flush.every", s.Flush.Every, time.Millisecond, maxDuration)
+		within(c, path+".flush.takes", s.Flush.Takes, time.Nanosecond, max(s.Flush.Every-1, 1))
+	}
+	c.source(path, s)
 	within(c, path+".memory_mb", s.MemoryMB, 0, maxMemoryMB)
 	within(c, path+".hot_key", s.HotKey, 0, 1)
 	if c.Has(path + ".rate_limit") {
@@ -227,6 +234,24 @@ func (c *checker) component(path string, s *sim.Component, names []string, index
 		}
 		s.Grouping = sim.Grouping(instrumentation.Fields)
 	}
+}
+
+func (c *checker) source(path string, s *sim.Component) {
+	for _, key := range []string{"partitions", "dormant_partitions", "hot_partition", "backlog", "unmetered"} {
+		switch {
+		case !c.Has(path + "." + key):
+		case len(s.Inputs) > 0:
+			c.Faultf(path+"."+key, "only a spout has a source")
+		case strings.Contains(key, "_partition") && !c.Has(path+".partitions"):
+			c.Faultf(path+"."+key, "needs partitions")
+		}
+	}
+	if c.Has(path + ".partitions") {
+		within(c, path+".partitions", s.Partitions, 1, sim.MaxExecutors)
+		within(c, path+".dormant_partitions", s.DormantPartitions, 0, max(s.Partitions-1, 0))
+	}
+	within(c, path+".hot_partition", s.HotPartition, 0, 1)
+	within(c, path+".backlog", s.Backlog, 0, maxRate)
 }
 
 // upstreamFirst lists each component after its inputs, and otherwise as written.
@@ -261,35 +286,4 @@ func (c *checker) upstreamFirst(path string, components []sim.Component) []sim.C
 		ordered = append(ordered, s)
 	}
 	return ordered
-}
-
-func (c *checker) fault(path string, f sim.Fault, file *file, names map[string]bool) {
-	c.require(path + ".at")
-	c.require(path + ".kind")
-	within(c, path+".at", f.At, 0, maxDuration)
-	within(c, path+".for", f.For, 0, maxDuration)
-	within(c, path+".factor", f.Factor, 1, 1e6)
-	if c.Has(path+".factor") && f.Kind != sim.SlowExecutor && !c.Faulty(path+".kind") {
-		c.Faultf(path+".factor", "only a slow_executor has a factor")
-	}
-	if f.UntilRestart && f.Kind != sim.SlowExecutor && !c.Faulty(path+".kind") {
-		c.Faultf(path+".until_restart", "only a slow_executor ends with a restart")
-	}
-	if c.Faulty("topologies") {
-		return
-	}
-	var topologies, components []string
-	for _, t := range file.Topologies {
-		topologies = append(topologies, t.Name)
-		if f.Covers(t.Name) || (sim.Fault{Topology: t.Name}).Covers(f.Topology) {
-			for _, component := range t.Components {
-				components = append(components, component.Name)
-			}
-		}
-	}
-	if err := strictyaml.OneOf(f.Topology, topologies); f.Topology != "" && !names[f.Topology] && err != nil {
-		c.Faultf(path+".topology", "%v", err)
-	} else if err := strictyaml.OneOf(f.Component, components); f.Component != "" && err != nil {
-		c.Faultf(path+".component", "%v", err)
-	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
+	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/internal/trace"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
@@ -31,6 +32,26 @@ type traceFile struct {
 type arrivals string
 
 func (arrivals) Choices() []string { return []string{"even", "poisson"} }
+
+// loads reads a topology's load, and those of its spouts. The first is needed only if some spout has none.
+func (c *checker) loads(path string, t *topology, duration time.Duration) {
+	var spouts []string
+	for _, component := range t.Components {
+		if len(component.Inputs) == 0 {
+			spouts = append(spouts, component.Name)
+		}
+	}
+	t.SpoutLoads = map[string]sim.Load{}
+	for _, name := range slices.Sorted(maps.Keys(t.Loads)) {
+		if err := strictyaml.OneOf(name, spouts); err != nil {
+			c.Faultf(path+".loads."+name, "it must name a spout: %v", err)
+		}
+		t.SpoutLoads[name] = c.load(path+".loads."+name, t.Loads[name], duration)
+	}
+	if c.Has(path+".load") || len(t.Loads) < max(len(spouts), 1) {
+		t.Load = c.load(path+".load", t.Offered, duration)
+	}
+}
 
 func (c *checker) load(path string, l load, duration time.Duration) sim.Load {
 	out := sim.Load{Poisson: l.Arrivals == "poisson", Interpolate: l.Trace != nil}
@@ -92,22 +113,30 @@ func (c *checker) trace(path string, t traceFile, duration time.Duration) []sim.
 	return points
 }
 
-// past returns the end of what a trace skips, as the time before a start.
+// past returns the end of what the spouts' traces skip, as the time before a start. Each must have a history.
 func (t topology) past(start time.Time) instrumentation.History {
 	const step = config.HistoryStep
-	if t.Offered.Trace == nil || t.Offered.Trace.History < step {
-		return instrumentation.History{}
+	spouts := slices.DeleteFunc(slices.Clone(t.Components), func(c sim.Component) bool { return len(c.Inputs) > 0 })
+	length := config.MaxHistory
+	for _, spout := range spouts {
+		written, hasOwn := t.Loads[spout.Name]
+		if !hasOwn {
+			written = t.Offered
+		}
+		if written.Trace == nil || written.Trace.History < step {
+			return instrumentation.History{}
+		}
+		length = min(length, written.Trace.History, -t.LoadOf(spout.Name).Points[0].At).Truncate(step)
 	}
-	points := make([]trace.Point, len(t.Load.Points))
-	var emitted float64
-	for _, c := range t.Components {
-		if len(c.Inputs) == 0 {
-			emitted += c.Selectivity
+	past := instrumentation.History{Start: start.Add(-length), Step: step, Rates: make([]float64, length/step)}
+	for _, spout := range spouts {
+		var points []trace.Point
+		for _, p := range t.LoadOf(spout.Name).Points {
+			points = append(points, trace.Point{At: p.At, Value: p.Rate * spout.Selectivity})
+		}
+		for i, rate := range trace.Means(points, -length, 0, step) {
+			past.Rates[i] += rate
 		}
 	}
-	for i, p := range t.Load.Points {
-		points[i] = trace.Point{At: p.At, Value: p.Rate * emitted}
-	}
-	length := min(t.Offered.Trace.History, -points[0].At, config.MaxHistory).Truncate(step)
-	return instrumentation.History{Start: start.Add(-length), Step: step, Rates: trace.Means(points, -length, 0, step)}
+	return past
 }

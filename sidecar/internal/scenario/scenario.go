@@ -40,11 +40,12 @@ type file struct {
 
 type topology struct {
 	sim.Topology
-	Offered    load          `yaml:"load"`
-	Copies     int           `yaml:"copies"`
-	Class      config.Class  `yaml:"class"`
-	ConfigGoal config.Goal   `yaml:"goal"`
-	Limits     config.Limits `yaml:"limits"`
+	Offered    load            `yaml:"load"`
+	Loads      map[string]load `yaml:"loads"`
+	Copies     int             `yaml:"copies"`
+	Class      config.Class    `yaml:"class"`
+	ConfigGoal config.Goal     `yaml:"goal"`
+	Limits     config.Limits   `yaml:"limits"`
 
 	Stateless         []string `yaml:"stateless"`
 	AllowLossyRestart bool     `yaml:"allow_lossy_restart"`

@@ -183,7 +183,7 @@ interface TuningRun {
 
 interface Tuning extends Freshness { runs: TuningRun[] }
 
-interface Score { restarts: number; executor_hours: number; core_hours: number; violation_seconds: number; peak_backlog: number }
+interface Score { restarts: number; executor_hours: number; worker_hours: number; core_hours: number; violation_seconds: number; peak_backlog: number }
 interface SimulatedTopology extends Score { name: string; past?: Timeline }
 interface SimulatedRun extends Score { policy: string; topologies: SimulatedTopology[] }
 interface SimulationReport { title: string; start: number; warm_up_seconds: number; runs: SimulatedRun[]; omitted: number }

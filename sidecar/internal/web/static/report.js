@@ -11,6 +11,7 @@ const elapsed = (/** @type {number} */ at) => exactly(at - report.start);
 const scoreColumns = [
   ["Goal missed", (score) => exactly(score.violation_seconds), "number"],
   ["Restarts", (score) => String(score.restarts), "number"],
+  ["Worker-hours", (score) => score.worker_hours.toFixed(1), "number"],
   ["Executor-hours", (score) => score.executor_hours.toFixed(1), "number"],
   ["Core-hours", (score) => score.core_hours.toFixed(1), "number wide"],
   ["Peak backlog", (score) => figure(score.peak_backlog), "number wide"],
