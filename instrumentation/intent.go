@@ -1,6 +1,9 @@
 package instrumentation
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // Goal is what the operator wants of a topology. A zero field asks for nothing;
 // with none set, the goal is to keep up with headroom, as [MaxBusy] says.
@@ -112,11 +115,19 @@ type Refusal struct{ Reason, Text string }
 type Bar struct {
 	// Tried are that action's targets.
 	Tried []Target
-	// LargerMayHelp leaves sizes beyond those tried open.
+	// LargerMayHelp leaves sizes beyond those tried open: after a shrink, those up to halfway to its size.
 	LargerMayHelp bool
 	// Reason is the verdict, and Text tells it and says what would lift the bar.
 	Reason string
 	Text   string
+}
+
+// Least returns the smallest size that stays open from the present one, after a shrink that was tried.
+func (b Bar) Least(tried Target, present float64) float64 {
+	if b.LargerMayHelp {
+		return math.Ceil((min(present, tried.From) + tried.To) / 2)
+	}
+	return tried.From
 }
 
 // Bound returns how far a target may go, which is its From if it is barred whole.
@@ -126,7 +137,7 @@ func (b Bar) Bound(t Target) float64 {
 		case tried.Knob != t.Knob || tried.Subject != t.Subject:
 		case tried.To > tried.From && t.To > t.From && (!b.LargerMayHelp || t.To <= tried.To):
 			return max(min(t.To, tried.From), t.From)
-		case tried.To < tried.From && t.To < t.From:
+		case tried.To < tried.From && t.To < min(t.From, b.Least(tried, t.From)):
 			return min(max(t.To, tried.From), t.From)
 		}
 	}

@@ -93,6 +93,8 @@ type Topology struct {
 	// PerWorker, unless zero, means that each further executor is a new task, and that the engine
 	// starts a worker for every so many.
 	PerWorker float64 `json:",omitzero"`
+	// Submitted is the size with which it began, or zero if that is unknown. The sidecar fills it in.
+	Submitted Size `json:",omitzero"`
 	// MaxWorkers and MaxExecutors are the engine's own limits for the whole topology. Zero is for none.
 	// Only the executors of spouts and bolts count.
 	MaxWorkers   int `json:",omitzero"`
@@ -212,6 +214,9 @@ type Component struct {
 	MaxPending int    `json:",omitzero"`
 	Intake     Intake `json:",omitzero"`
 }
+
+// Size is a topology's workers, and the executors of its spouts and bolts.
+type Size struct{ Workers, Executors int }
 
 // Source is the input that a spout draws from.
 type Source struct {

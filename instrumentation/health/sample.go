@@ -29,6 +29,8 @@ type Sample struct {
 	Failing float64 `json:"failing"`
 	// P99 is zero if it is unknown.
 	P99 time.Duration `json:"p99,omitempty"`
+	// UsualP99 is the highest that it has kept for a while in the last day, with all else well. A [Trend] sets it.
+	UsualP99 time.Duration `json:"usual_p99,omitempty"`
 	// TooSlow is set if the latency goal is missed.
 	TooSlow bool `json:"too_slow"`
 	// Busiest is the useful share of each component's busiest executor, or 0 if that is unknown.

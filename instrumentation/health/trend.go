@@ -38,6 +38,7 @@ type Trend struct {
 	recent Sample
 	// throughputs reach back for LongMemory.
 	throughputs Window[throughput]
+	latency     UsualLatency
 	now         time.Time
 	// goal is the one that the latest cycle had.
 	goal instrumentation.Goal
@@ -58,6 +59,7 @@ func (tr *Trend) Observe(t *instrumentation.Topology, now time.Time) {
 	tr.takeSample(t, now)
 	if run := tr.Run(3); len(run) > 0 {
 		tr.recent = Typical(run)
+		tr.recent.UsualP99 = tr.latency.Observe(tr.recent.P99, tr.recent.Behind, now)
 	}
 }
 

@@ -23,6 +23,8 @@ type observation struct {
 	machineFull bool
 	// atNodeLimit is set if that machine is a container at its CPU limit, which further workers in it would share.
 	atNodeLimit bool
+	// cold is set while a worker may still be compiling its code.
+	cold bool
 }
 
 // assess reads the demand and the capacity of a topology. If it cannot, it returns the proposal that says why.
@@ -42,7 +44,7 @@ func (j *job) assess(
 		j.interrupt(sizing.InGap(t))
 		return nil, hold
 	}
-	obs := &observation{now: now, latest: latest, machineFull: onNode(t, nodes, health.IsFull)}
+	obs := &observation{now: now, latest: latest, machineFull: onNode(t, nodes, health.IsFull), cold: isCold(t)}
 	obs.atNodeLimit = obs.machineFull &&
 		onNode(t, nodes, func(n instrumentation.Node) bool { return n.Limited() && health.IsFull(n) })
 	margins := dataflow.Margins{Target: 0.8, High: health.Saturated, GrowthStep: 2}
@@ -52,26 +54,57 @@ func (j *job) assess(
 	d := newDecider(j, obs)
 	flow, hold := j.observer.MakePlan(graph, cluster, margins, func(flow *dataflow.Plan) {
 		obs.flow = flow
-		if stepped := d.demand.read(&j.history); stepped {
-			j.plan.forecast = nil
-			d.learner.learnDrift()
-		}
-		d.learner.learnStages()
+		d.readDemand()
+		d.readCosts()
 	})
 	if flow == nil {
 		return nil, hold
 	}
-	margin := headroom{observation: obs, demand: d.demand, capacity: d.capacity, curves: j.Curves, wait: &j.wait}
-	margin.setUtilizations(j.costs.stages)
-	d.capacity.findMaxLoad()
+	d.findCapacity()
 	return d, hold
+}
+
+func (d *decider) readDemand() {
+	j := d.job
+	if stepped := d.demand.read(&j.history); stepped {
+		j.plan.forecast = nil
+		d.learner.learnDrift()
+	}
+	// A history from a query comes some cycles after the first plan.
+	if j.load.level > 0 && j.seed.plant(&j.history, j.load.level, d.now) {
+		j.plan.forecast = nil
+		j.plan.discard()
+	}
+}
+
+func (d *decider) readCosts() {
+	c := d.capacity
+	c.stages, c.unit = make([]stageCapacity, len(d.flow.Stages)), unitOf(d.flow)
+	for i := range c.stages {
+		if c.isSized(i) {
+			c.adopt(i, d.learner.learn(i))
+			bounder{d.observation, c}.bound(i, d.job.costs.stages[i].mayBeLimited)
+		}
+	}
+}
+
+func (d *decider) findCapacity() {
+	j, c := d.job, d.capacity
+	margin := headroom{observation: d.observation, demand: d.demand, capacity: c, wait: &j.wait}
+	margin.setUtilizations(j.costs.stages)
+	c.machines = newMachines(d.observation, d.demand, margin.maxUtilization(), &j.cpu)
+	d.maxBusy = min(margin.maxUtilization(), maxElasticCPUShare)
+	bounds := bounder{d.observation, c}
+	bounds.keepLatency(&j.latency)
+	bounds.waitForSources(j.costs.stages)
+	c.findMaxLoad()
+	d.demand.stuck = !c.holdsInputBack()
 }
 
 // interrupt forgets whatever must last without a break before it is acted on. Over a mere gap in the readings,
 // it keeps what calls for growth or a remedy.
 func (j *job) interrupt(inGap bool) {
 	j.tooLargeSince = time.Time{}
-	j.costs.stall = stall{}
 	j.plan.discard()
 	if !inGap {
 		j.overloadedSince, j.faultSince = time.Time{}, time.Time{}
@@ -104,6 +137,18 @@ func isExact(g *dataflow.Graph) bool {
 		}
 	}
 	return true
+}
+
+func isCold(t *instrumentation.Topology) bool {
+	const compileTime = 90 * time.Second
+	for i := range t.Components {
+		for _, e := range t.Components[i].Executors {
+			if e.Uptime.Or(compileTime) < compileTime {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func onNode(t *instrumentation.Topology, nodes []instrumentation.Node, matches func(instrumentation.Node) bool) bool {

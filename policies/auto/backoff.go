@@ -6,22 +6,27 @@ import "time"
 type backoff struct {
 	// delay comes on top of limits.shrink_delay.
 	delay time.Duration
-	// executors is the present number, as of since. before is the number that came before it.
-	executors, before int
-	since             time.Time
+	// undone is set if the last shrink was. One alone may be chance.
+	undone bool
+	// cost is the present one, as of since. before is the one that came before it.
+	cost, before float64
+	since        time.Time
 }
 
-func (b *backoff) observe(executors int, now time.Time) {
-	const soon, longest, undoneShare = time.Hour, 4 * time.Hour, 0.7
-	if executors == b.executors {
+func (b *backoff) observe(cost float64, now time.Time) {
+	const soon, undoneShare = time.Hour, 0.7
+	if cost == b.cost {
 		return
 	}
-	shrunk, stood := b.executors < b.before, now.Sub(b.since)
+	shrunk, stood := b.cost < b.before, now.Sub(b.since)
 	switch {
-	case shrunk && stood < soon && float64(executors-b.executors) > undoneShare*float64(b.before-b.executors):
-		b.delay = min(2*b.delay+stood, longest)
+	case shrunk && stood < soon && cost-b.cost > undoneShare*(b.before-b.cost):
+		if b.undone {
+			b.delay = min(2*b.delay+stood, soon)
+		}
+		b.undone = true
 	case shrunk && stood >= soon:
-		b.delay = 0
+		b.delay, b.undone = 0, false
 	}
-	b.before, b.executors, b.since = b.executors, executors, now
+	b.before, b.cost, b.since = b.cost, cost, now
 }

@@ -19,9 +19,13 @@ func (d *direct) believe(points string) {
 	history, err := new(cycles.History).MarshalBinary()
 	encoded, _ := json.Marshal(history)
 	if err == nil {
-		err = d.Policy.(plugins.StateKeeper).ImportState(d.Context(), fmt.Appendf(nil,
-			`{"version": 1, "topologies": {"job": {"fingerprint": "job", "history": %s, `+
-				`"curves": {"work": {"visits": 1, "points": [%s]}}}}}`, encoded, points))
+		err = d.Policy.(plugins.StateKeeper).ImportState(d.Context(), fmt.Appendf(
+			nil,
+			`{"version": 1, "topologies": {"job": {"fingerprint": "job", "seen": "2023-12-31T23:00:00Z", `+
+				`"history": %s, "curves": {"work": {"visits": 1, "points": [%s]}}}}}`,
+			encoded,
+			points,
+		))
 	}
 	if err != nil {
 		d.Fatal(err)
@@ -37,20 +41,17 @@ func TestTwoCloseSizesMakeNoCeiling(t *testing.T) {
 	within(t, "executors", d.executors(), 88, 104)
 }
 
-func TestACeilingOfTheCurveIsTriedAgain(t *testing.T) {
+func TestACeilingIsTriedAgainAfterHalfAnHourBehind(t *testing.T) {
 	for _, size := range []int{20, 40} {
-		// It catches up after five hours, and falls behind again after eight.
-		over, under := 1100*float64(size), 700*float64(size)
-		w := newWorld(0, steps(0, over, 240, under, 480, over), size)
+		w := newWorld(0, steps(0, 1100*float64(size)), size)
 		w.Interval = time.Minute
 		d := newDirect(t, w)
-		d.edit = func(t *instrumentation.Topology) { t.Limits.ShrinkDelay = 24 * time.Hour }
 		d.believe(fmt.Sprintf(`{"size": %d, "cost": 0.0004, "cpu": 0.0004}, {"size": %d, "cost": 0.001, "cpu": 0.001}`,
 			size/2, size))
-		d.until(8 * time.Hour)
+		d.until(25 * time.Minute)
 		within(t, "executors while it is believed", d.executors(), size, size)
-		d.until(9 * time.Hour)
-		within(t, "executors after that", d.executors(), size*5/2, size*7/2)
+		d.until(40 * time.Minute)
+		within(t, "executors after that", d.executors(), size*11/10+1, size*2)
 	}
 }
 
@@ -63,16 +64,15 @@ func TestAStageThatStartsSlowerThanItWasDoesGrow(t *testing.T) {
 	within(t, "executors", d.executors(), 10, 12)
 }
 
-func TestAnOutsideLimitIsTriedAgain(t *testing.T) {
+func TestAStepThatDidNotHelpIsNotFollowedByAnotherThoughNoGuardUndoesIt(t *testing.T) {
 	w := newWorld(0, steps(0, 3000, 8, 9000), 8)
 	w.Interval, w.work().RateLimit, w.work().CPU = 30*time.Second, 5000, 0.1
 	d := newDirect(t, w)
 	d.edit = func(t *instrumentation.Topology) { t.Limits.ShrinkDelay = time.Hour }
-	d.until(6 * time.Hour)
-	within(t, "resizes while it is believed", len(d.sizes), 0, 0)
-	d.until(6*time.Hour + 20*time.Minute)
-	// By now it has six hours of backlog, and is sized for several times the load.
-	within(t, "executors after that", d.executors(), 40, 48)
+	d.until(8 * time.Hour)
+	if !slices.Equal(d.sizes, []int{16}) {
+		t.Errorf("it went to %v", d.sizes)
+	}
 }
 
 func TestAShortfallIsForgivenOnceTheSizeCarriesMore(t *testing.T) {

@@ -1,37 +1,58 @@
 package auto
 
 import (
-	"cmp"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
-// capacity says which load each size carries. The learner and the headroom fill in its stages.
+// capacity says which load each size carries.
 type capacity struct {
 	*observation
 	demand *demand
 	stages []stageCapacity
+	// machines is nil unless the workers are planned too.
+	machines *machines
+	unit     unit
 	// maxLoad is the highest load that is worth sizing for.
 	maxLoad float64
 }
 
 // stageCapacity is what one stage can carry.
 type stageCapacity struct {
+	curve *curve
 	// unitWork is the executors kept busy by a load of one tuple a second, at the present size.
 	unitWork float64
 	// utilization is the highest useful share allowed to its busiest executor.
 	utilization float64
-	// externalLimit is the load at which another system holds it back, or zero.
-	externalLimit float64
 }
 
 func (c *capacity) isSized(i int) bool { return c.flow.Stages[i].LeftAlone == "" }
+
+// adopt replaces a stage's work of the last minute by what its curve says.
+func (c *capacity) adopt(i int, costs *curve) {
+	stage, model, offered := &c.flow.Stages[i], &c.stages[i], c.demand.offered
+	model.curve = costs
+	switch {
+	case c.flow.WaitsInside(i) && (len(costs.Points) == 0 || stage.Present >= stage.Split.Max):
+		// Until a backlog shows that this spout is the bottleneck, it must not bound the other stages.
+		stage.Split.Min = max(stage.Split.Min, min(stage.Present, int(math.Ceil(4*stage.Work))))
+	case len(costs.Points) > 0:
+		present := costs.at(stage.Present)
+		stage.Split.Slowdown = func(size int) float64 { return costs.at(size) / present }
+		model.unitWork = costs.Visits * present
+		if c.machineFull && c.flow.Components[i].IsSpread() && offered > 0 {
+			// The executors on a full machine do less, which those in the other workers must make up for.
+			model.unitWork = min(max(stage.Work/offered, model.unitWork), dataflow.Worthwhile*model.unitWork)
+		}
+		stage.Work = model.unitWork * offered
+	case offered > 0:
+		model.unitWork = stage.Work / offered
+	}
+}
 
 // carries returns the load that a stage is good for at a size.
 func (c *capacity) carries(i, size int) float64 {
@@ -55,6 +76,23 @@ func (c *capacity) fit(i, from int, load float64) int {
 	return min(size, split.Max)
 }
 
+// fitAll fits each stage, from some sizes on. One with a width keeps the executors that it has started, and gets
+// plenty if those are too few, as the spare ones cost next to nothing.
+func (c *capacity) fitAll(from []int, load float64) []int {
+	const plenty = 2
+	sizes := c.startedSizes()
+	for i, started := range sizes {
+		switch {
+		case !c.isSized(i) || c.flow.Components[i].IsSpread():
+		case !c.flow.Components[i].Narrowable:
+			sizes[i] = c.fit(i, from[i], load)
+		case c.fit(i, started, load) > started:
+			sizes[i] = c.fit(i, max(started, from[i]), plenty*load)
+		}
+	}
+	return sizes
+}
+
 // started returns the executors that a stage can use without a restart.
 func (c *capacity) started(i int) int {
 	if component := &c.flow.Components[i]; component.Narrowable {
@@ -71,13 +109,6 @@ func (c *capacity) startedSizes() []int {
 	return sizes
 }
 
-func (c *capacity) startedExecutors() (total int) {
-	for i := range c.flow.Stages {
-		total += c.started(i)
-	}
-	return total
-}
-
 // plannedExecutors returns the executors under the proposed sizes, spare ones included.
 func (c *capacity) plannedExecutors() (total int) {
 	for i, stage := range c.flow.Stages {
@@ -86,43 +117,35 @@ func (c *capacity) plannedExecutors() (total int) {
 	return total
 }
 
-// executorsFor returns the executors of spouts and bolts that carry a load with no margin.
-// A stage with a width keeps all that it has started, since parking one saves nothing.
-func (c *capacity) executorsFor(load float64) (total int) {
-	for i := range c.flow.Stages {
-		switch role := c.flow.Components[i].Role; {
-		case role != instrumentation.Spout && role != instrumentation.Bolt:
-		case !c.isSized(i):
-			total += c.started(i)
-		case c.flow.Components[i].Narrowable:
-			total += c.fit(i, c.started(i), load)
-		default:
-			total += c.fit(i, 1, load)
-		}
+// present returns the load that the topology carries without a restart.
+func (c *capacity) present() float64 {
+	load := c.at(c.startedSizes())
+	if c.machines != nil {
+		return min(load, c.machines.present)
 	}
-	return total
+	return load
 }
 
-// present returns the load that the topology carries without a restart.
-func (c *capacity) present() float64 { return c.at(c.started) }
-
-// at returns the load that the topology carries with some size for each stage.
-func (c *capacity) at(size func(stage int) int) float64 {
+// withoutWidths returns the most that the stages which take a restart let through at present.
+func (c *capacity) withoutWidths() float64 {
 	load := math.Inf(1)
-	for i := range c.flow.Stages {
-		if c.isSized(i) {
-			load = min(load, c.carries(i, size(i)))
+	for i, stage := range c.flow.Stages {
+		if c.isSized(i) && !c.flow.Components[i].Narrowable {
+			load = min(load, c.carries(i, stage.Present)/c.stages[i].utilization)
 		}
 	}
 	return load
 }
 
-// cpuAt returns the cores that a load takes.
-func (c *capacity) cpuAt(load float64) float64 {
-	work, _ := c.flow.LoadAt(func(s dataflow.Source) float64 {
-		return s.Demand * min(load, c.maxLoad) / max(c.demand.offered, 1e-9)
-	})
-	return work.CPU
+// at returns the load that the executors of some sizes carry, if they get the cores.
+func (c *capacity) at(sizes []int) float64 {
+	load := math.Inf(1)
+	for i, size := range sizes {
+		if c.isSized(i) {
+			load = min(load, c.carries(i, size))
+		}
+	}
+	return load
 }
 
 // findMaxLoad takes the lowest of the goal, each stage's ceiling, and what the machines' cores allow.
@@ -140,9 +163,11 @@ func (c *capacity) findMaxLoad() {
 			split.Max = max(stage.Useful, min(c.started(i), split.Max), split.Min)
 		}
 		// At its ceiling a stage runs with no headroom, and the others must keep up with that.
-		c.maxLoad = min(c.maxLoad, c.ceiling(i)/c.stages[i].utilization, cmp.Or(c.stages[i].externalLimit, c.maxLoad))
+		c.maxLoad = min(c.maxLoad, c.ceiling(i)/c.stages[i].utilization)
 	}
-	if h := c.flow.Hosting; h != nil && c.flow.CPU > h.Fixed && c.demand.offered > 0 {
+	if h := c.flow.Hosting; c.machines != nil {
+		c.maxLoad = min(c.maxLoad, c.machines.most())
+	} else if h != nil && c.flow.CPU > h.Fixed && c.demand.offered > 0 {
 		usable := max(sizing.UsableCPU*h.Cores()-h.Fixed, 0)
 		c.maxLoad = min(c.maxLoad, c.demand.offered*usable/(c.flow.CPU-h.Fixed))
 	}
@@ -157,83 +182,37 @@ func (c *capacity) canGrow() bool {
 		// It stays behind at any size, and readings at a ceiling are rough.
 		gain = 1.1
 	}
-	present := c.present()
-	for i := range c.flow.Stages {
+	wanted := c.present() * gain
+	if wanted >= c.maxLoad {
+		return false
+	}
+	if m := c.machines; m != nil && m.present <= wanted {
+		return m.OtherMachines() > 0
+	}
+	for i, size := range c.startedSizes() {
 		if !c.isSized(i) {
 			continue
 		}
-		load := c.carries(i, c.started(i))
-		isBottleneck := load <= present*gain
-		if isBottleneck && load*gain < c.maxLoad && load*gain < c.ceiling(i) {
+		if load := c.carries(i, size); load <= wanted && load*gain < c.ceiling(i) {
 			return true
 		}
 	}
 	return false
 }
 
-// isShort reports whether the goal is about to be missed for lack of executors.
-func (c *capacity) isShort() bool {
+// isBelowItsLimits reports whether a stage has fewer executors than it must.
+func (c *capacity) isBelowItsLimits() bool {
 	for i, stage := range c.flow.Stages {
 		if c.isSized(i) && c.started(i) < stage.Split.Min {
 			return true
 		}
 	}
-	if !c.canGrow() {
-		return false
-	}
-	const lookAhead, maxDrainTime, worthwhileGain = time.Minute, 10 * time.Minute, 1.25
-	d := c.demand
-	present, waited := c.present(), d.waited()
-	overload := min(d.load.rise(lookAhead), c.maxLoad)/present - 1
-	// An overload within the noise counts only once a backlog shows, if the goal leaves time for that.
-	certain := d.slack() == 0 || c.flow.Behind() || overload > 3*d.load.noise
-	if overload > 0 && certain && waited.Seconds()+overload*replanEvery.Seconds() > d.slack().Seconds() {
-		return true
-	}
-	// A backlog beyond the goal is worth a restart if that would end it much sooner.
-	late := waited - d.allowedWait()
-	spare := present/max(d.load.level, 1e-9) - 1
-	drainsSlowly := late > 0 && late.Seconds() > spare*maxDrainTime.Seconds()
-	return drainsSlowly && min(d.load.level*d.catchUp(waited+d.pause()), c.maxLoad) > worthwhileGain*present
+	return false
 }
 
-// needsMachines reports whether the limits or the CPU call for more workers.
-func (c *capacity) needsMachines() bool {
-	flow := c.flow
-	if !slices.Contains(flow.Knobs, instrumentation.Workers) {
-		return false
-	}
-	workers := len(flow.Workers)
-	if flow.Limits.Workers.Clamp(workers) > workers && flow.FreeSlots > 0 && c.plannedExecutors() > workers {
-		return true
-	}
-	h := flow.Hosting
-	return h != nil && h.Fit(c.cpuAt(c.demand.load.level)/sizing.UsableCPU) > h.Present
-}
-
-func (c *capacity) keepAtLeast(i, size int) {
-	split := &c.flow.Stages[i].Split
-	split.Min = min(max(split.Min, size), split.Max)
-}
-
-func (c *capacity) keepAtMost(i, size int, why plugins.Finding) {
-	if split := &c.flow.Stages[i].Split; size < split.Max {
-		split.Max, split.Bound = max(size, split.Min), why
-	}
-}
-
-// respectBars bounds a stage so that the plan asks for nothing that the guard has barred.
-func (c *capacity) respectBars(i int) {
-	for _, bar := range c.flow.Bars {
-		for _, tried := range bar.Tried {
-			switch {
-			case tried.Knob != instrumentation.Executors || tried.Subject != c.flow.Components[i].Name:
-			case tried.To < tried.From:
-				c.keepAtLeast(i, min(int(tried.From), c.flow.Stages[i].Present))
-			case !bar.LargerMayHelp:
-				why := plugins.Finding{Reason: plugins.Reason(bar.Reason), Text: "that was tried. " + bar.Text}
-				c.keepAtMost(i, max(int(tried.From), c.started(i)), why)
-			}
-		}
-	}
+// holdsInputBack reports whether any size could be why input waits. If none is, no growth would help a backlog.
+func (c *capacity) holdsInputBack() bool {
+	const busy = 0.8
+	return c.machineFull || slices.ContainsFunc(c.flow.Activity,
+		func(a instrumentation.Activity) bool { return a.Busiest.Or(1) >= busy })
 }

@@ -1,18 +1,17 @@
 package auto
 
 import (
+	"math"
 	"slices"
 	"time"
 
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
-	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 const (
-	// resizeSettleTime is how long after a resize a change in cost is put down to the size.
-	// Later it is a drift of all sizes.
-	resizeSettleTime = 3 * time.Minute
-	// Sizes closer than this share a point.
+	// A cost that differs by more than costJump from the one believed is a new one, and no noise or drift.
+	costJump = 0.15
+	// Sizes closer than nearSize share a point.
 	nearSize = 1.04
 )
 
@@ -22,25 +21,23 @@ type curve struct {
 	Points []point `json:"points"`
 	// Visits is the stage's input for each tuple of the load.
 	Visits float64 `json:"visits"`
-	// Hot is the share of one key, which a single executor does not show.
-	Hot float64 `json:"hot,omitempty"`
 }
 
 type point struct {
 	Size int `json:"size"`
-	// Cost is useful seconds per tuple, and CPU the part that computes.
+	// Cost is the seconds that a tuple takes the executor which sets the pace. CPU is the seconds that it computes.
 	Cost float64 `json:"cost"`
 	CPU  float64 `json:"cpu"`
-	// Shortfall is by how much this size fell behind what its cost promised, as a share.
-	Shortfall float64 `json:"shortfall,omitempty"`
+	// At is when the stage last had this size.
+	At time.Time `json:"at,omitzero"`
 }
 
-func (p point) effective() float64 { return p.Cost * (1 + p.Shortfall) }
+func (p point) isFarFrom(other point) bool { return math.Abs(p.Cost/other.Cost-1) > costJump }
 
 func (c *curve) isSound() bool {
-	return c.Visits >= 0 && c.Hot >= 0 && c.Hot <= 1 &&
+	return c.Visits >= 0 &&
 		slices.IsSortedFunc(c.Points, func(a, b point) int { return a.Size - b.Size }) &&
-		!slices.ContainsFunc(c.Points, func(p point) bool { return p.Size < 1 || p.Cost <= 0 || p.Shortfall < 0 })
+		!slices.ContainsFunc(c.Points, func(p point) bool { return p.Size < 1 || p.Cost <= 0 })
 }
 
 // place returns where the point of a size is, or would be.
@@ -56,40 +53,42 @@ func (c *curve) place(size int) (i int, found bool) {
 	return i, found
 }
 
-// learn moves a size's point towards a measured one. With drift, all other points move by the same
-// factor, which it returns.
-func (c *curve) learn(measured point, weight float64, drift bool) (factor float64, isNew bool) {
-	i, found := c.place(measured.Size)
-	if !found {
-		c.Points = slices.Insert(c.Points, i, measured)
-		return 1, true
-	}
-	own := &c.Points[i]
-	factor = 1 + weight*(measured.Cost/own.Cost-1)
-	cpu := own.CPU + weight*(measured.CPU-own.CPU)
-	if drift {
-		for j := range c.Points {
-			c.Points[j].Cost *= factor
-			c.Points[j].CPU *= factor
-		}
+// set takes the place of whatever was believed of one size.
+func (c *curve) set(measured point) {
+	if i, found := c.place(measured.Size); found {
+		c.Points[i] = measured
 	} else {
-		own.Cost, factor = own.Cost*factor, 1
+		c.Points = slices.Insert(c.Points, i, measured)
 	}
-	own.Size, own.CPU = measured.Size, cpu
-	return factor, false
 }
+
+// scale multiplies the cost at all sizes.
+func (c *curve) scale(factor float64) {
+	for i := range c.Points {
+		c.Points[i].Cost *= factor
+	}
+}
+
+// forget drops the points that are in doubt, but for that of one size.
+func (c *curve) forget(size int, inDoubt func(point) bool) {
+	if len(c.Points) > 1 {
+		kept := c.nearest(size).Size
+		c.Points = slices.DeleteFunc(c.Points, func(p point) bool { return p.Size != kept && inDoubt(p) })
+	}
+}
+
+func olderThan(at time.Time) func(point) bool { return func(p point) bool { return p.At.Before(at) } }
 
 // rise returns what each executor beyond the largest size measured is expected to add to the cost.
 func (c *curve) rise() float64 {
 	last := c.Points[len(c.Points)-1]
 	// The nearest point that is far enough for the difference to be more than noise.
-	i, _ := slices.BinarySearchFunc(c.Points, last.Size*2/3+1, func(p point, size int) int { return p.Size - size })
+	i, _ := slices.BinarySearchFunc(c.Points, last.Size*3/4+1, func(p point, size int) int { return p.Size - size })
 	if i == 0 || last.Cost < (1+dataflow.MinCostChange)*c.Points[i-1].Cost {
 		return 0
 	}
 	from := c.Points[i-1]
-	each := (last.Cost - from.Cost) / float64(last.Size-from.Size)
-	return min(each, last.Cost*dataflow.MaxContention.Marginal(last.Size))
+	return min((last.Cost-from.Cost)/float64(last.Size-from.Size), last.Cost/float64(last.Size))
 }
 
 // at returns the cost at a size. The curve must have a point.
@@ -100,24 +99,14 @@ func (c *curve) at(size int) float64 {
 	}
 	i, exact := slices.BinarySearchFunc(c.Points, size, func(p point, size int) int { return p.Size - size })
 	if exact || i == 0 {
-		return c.Points[i].effective()
+		return c.Points[i].Cost
 	}
 	below, above := c.Points[i-1], c.Points[i]
-	return below.effective() +
-		(above.effective()-below.effective())*float64(size-below.Size)/float64(above.Size-below.Size)
+	return below.Cost + (above.Cost-below.Cost)*float64(size-below.Size)/float64(above.Size-below.Size)
 }
 
 // nearest returns the point closest to a size. The curve must have one.
 func (c *curve) nearest(size int) point {
 	return slices.MinFunc(c.Points,
 		func(a, b point) int { return max(a.Size-size, size-a.Size) - max(b.Size-size, size-b.Size) })
-}
-
-// maxUseful returns the size that carries nine tenths of what any could.
-func (c *curve) maxUseful() int {
-	last, each := c.Points[len(c.Points)-1], c.rise()
-	if each == 0 {
-		return sizing.Unbounded
-	}
-	return int(min(9*(last.Cost-each*float64(last.Size))/each, sizing.Unbounded))
 }

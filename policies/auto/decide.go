@@ -3,6 +3,7 @@ package auto
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,16 +11,17 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
-	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 const (
 	// Growth waits confirmGrowth for a second reading, and up to settleTimeout for the load to settle.
 	confirmGrowth, settleTimeout = 10 * time.Second, 40 * time.Second
-	// minSaving is the share of the executors that a restart must free.
+	// minSaving is the share of the cost that a restart must save.
 	minSaving = 0.05
 	// narrowAfter is how long a stage must be too wide before it is narrowed. Widening is done at once.
 	narrowAfter = 20 * time.Second
+	// failuresLinger covers the readings between two bursts of failures.
+	failuresLinger = 2 * time.Minute
 )
 
 // decider turns one cycle's demand, capacity and plan into a proposal.
@@ -30,6 +32,10 @@ type decider struct {
 	capacity *capacity
 	learner  *learner
 	planner  *planner
+	// maxBusy is the share of the machines' cores that the goal lets it use.
+	maxBusy float64
+	// loadIsKnown is false while the readings may understate the load.
+	loadIsKnown bool
 }
 
 func newDecider(j *job, obs *observation) *decider {
@@ -37,28 +43,32 @@ func newDecider(j *job, obs *observation) *decider {
 	c := &capacity{observation: obs, demand: d}
 	return &decider{
 		observation: obs, job: j, demand: d, capacity: c,
-		learner: &learner{observation: obs, demand: d, capacity: c, learned: j.learned, costState: &j.costs},
+		learner: &learner{observation: obs, demand: d, learned: j.learned, costState: &j.costs},
 		planner: &planner{observation: obs, demand: d, capacity: c, learned: j.learned, costs: &j.costs, plan: &j.plan},
 	}
 }
 
+// decide takes the cheapest knob first: a remedy for a fault, widths and extra workers, and then a restart.
 func (d *decider) decide(p *policy) plugins.Proposal {
 	job, load := d.job, d.demand.load
-	d.learner.learnShortfall()
-	job.backoff.observe(d.capacity.startedExecutors(), d.now)
-	faults := remedy{observation: d.observation, demand: d.demand, capacity: d.capacity, straggler: d.learner.straggler}
+	job.backoff.observe(d.capacity.costOf(layout{sizes: d.capacity.startedSizes()}), d.now)
+	faults := remedy{observation: d.observation, demand: d.demand, capacity: d.capacity}
 	if proposal, found := faults.propose(&job.faultSince); found {
 		job.plan.discard()
 		return proposal
 	}
+	// Failures that go on for long are the job's own, and no outage.
+	if d.flow.Fails() {
+		job.failedAt = d.now
+	}
+	failingFor := lasted(&job.failingSince, d.now.Sub(job.failedAt).Abs() < failuresLinger, d.now)
+	d.loadIsKnown = d.flow.LoadIsKnown() && (failingFor < 0 || failingFor > doubtLifetime)
 	d.setWidths()
 
-	short := d.capacity.isShort()
-	overloaded := short || d.capacity.needsMachines()
+	overloaded, cannotWait := d.findOverload()
 	overloadedFor := lasted(&job.overloadedSince, overloaded, d.now)
 	confirmed := overloadedFor >= settleTimeout || overloadedFor >= confirmGrowth && load.settled
-	confirming := overloadedFor >= 0 && !confirmed
-	mustGrow := confirmed && short
+	confirming, mustGrow := cannotWait && !confirmed, cannotWait && confirmed
 
 	entry := d.planner.entryLoad()
 	urgent, due := d.planner.isDue(mustGrow, entry)
@@ -66,12 +76,19 @@ func (d *decider) decide(p *policy) plugins.Proposal {
 		job.plan.wanted, job.tooLargeSince = nil, time.Time{}
 		urgent, due = mustGrow, true
 	}
-	if due && !confirming && (load.settled || confirmed) && p.mayPlan(urgent) {
+	// A shrink that is dropped must wait its whole delay again, so it follows a load that only wanders.
+	isFollowing := !job.tooLargeSince.IsZero() && !d.planner.hasLoadJumped()
+	if due && !confirming && (load.settled || mustGrow || isFollowing) && p.mayPlan(urgent) {
 		d.planner.replan(&p.solver, mustGrow, entry)
 	}
 
-	remark := d.adoptPlan(confirming)
-	d.setWorkers(confirmed)
+	var remark string
+	if confirming {
+		job.tooLargeSince = time.Time{}
+	} else {
+		remark = d.adoptPlan()
+	}
+	d.keepWorkersInLimits()
 	if d.flow.Direction != dataflow.Stay {
 		d.flow.MakeSafe()
 		if d.flow.Direction == dataflow.Stay {
@@ -88,7 +105,35 @@ func (d *decider) decide(p *policy) plugins.Proposal {
 				"the queues. Waiting to see if this lasts.",
 			d.presentRate(), prose.Rate(load.rise(time.Minute)), d.demand.backlog)
 	}
+	faults.nameCause(&proposal)
 	return proposal
+}
+
+// findOverload reports whether larger sizes are called for, and whether the goal leaves no more time to wait and see.
+func (d *decider) findOverload() (overloaded, cannotWait bool) {
+	const lookAhead, maxDrainTime, worthwhileGain = time.Minute, 10 * time.Minute, 1.25
+	c, demand, load := d.capacity, d.demand, d.demand.load
+	if c.isBelowItsLimits() {
+		return true, true
+	}
+	if !c.canGrow() {
+		return false, false
+	}
+	present, waited := c.present(), demand.toWorkOff()
+	// A backlog beyond the goal is worth a restart if that would end it much sooner.
+	late, spare := waited-demand.allowedWait(), present/max(load.level, 1e-9)-1
+	if late > 0 && late.Seconds() > spare*maxDrainTime.Seconds() &&
+		min(load.level*demand.catchUp(waited+demand.pause()), c.maxLoad) >= worthwhileGain*present {
+		return true, true
+	}
+	// The wait grows by so many seconds in each.
+	growth := 1 - present/min(d.planner.rise(lookAhead), c.maxLoad)
+	// An overload within the noise counts only once a backlog shows, if the goal leaves time for that.
+	if !(growth > 0) || demand.slack() > 0 && !d.flow.Behind() && growth < 3*load.noise {
+		return false, false
+	}
+	untilNextChance := 1.5 * d.latest.Window.Seconds()
+	return true, waited.Seconds()+growth*untilNextChance >= demand.slack().Seconds()
 }
 
 // setWidths sizes the stages that need no restart. They look only a few readings ahead.
@@ -96,22 +141,25 @@ func (d *decider) setWidths() {
 	demand, c := d.demand, d.capacity
 	ahead, hysteresis := 2*d.latest.Window, 1.01
 	load := demand.load.rise(ahead)
-	drainTime := max(min(demand.allowedWait()/2, 30*time.Second), ahead)
+	drainTime := max(min(demand.allowedWait()/2, 2*time.Minute), ahead)
 	if demand.slack() == 0 {
 		load *= 1 + 2*demand.load.noise
 		drainTime, hysteresis = max(ahead, 3*time.Second), 1.05
 	}
-	if demand.queued() {
+	if demand.queued() && !demand.stuck {
 		load += min(demand.backlog/drainTime.Seconds(), 2*load)
 	}
-	load = min(load, c.maxLoad)
+	load = min(load, c.maxLoad, trialRoom*c.withoutWidths())
+	if emitted := d.emittedOfLate(); emitted > 0 {
+		d.job.live.Provide(load*demand.attempts/emitted, d.maxBusy)
+	}
 	for i := range d.flow.Stages {
 		if !d.flow.Components[i].Narrowable || !c.isSized(i) {
 			continue
 		}
 		stage, state := &d.flow.Stages[i], &d.job.costs.stages[i]
 		wider, narrower := min(c.fit(i, 1, load), c.started(i)), c.fit(i, 1, load*hysteresis)
-		tooWide := narrower < stage.Present && d.flow.MayShrink() && !demand.queued()
+		tooWide := narrower < stage.Present && d.loadIsKnown && !demand.queued()
 		tooWideFor := lasted(&state.tooWideSince, tooWide, d.now)
 		if tooWideFor <= 0 {
 			state.widest = 0
@@ -127,63 +175,71 @@ func (d *decider) setWidths() {
 	}
 }
 
-// resize sums up how the plan's sizes differ from those that it began with.
-type resize struct {
-	grows bool
-	// overLimit is set if a stage shrinks because it is over its bound.
-	overLimit bool
-	// present and saved count the executors of spouts and bolts.
-	present, saved int
-}
-
-func (d *decider) plannedResize() (r resize) {
-	plan := &d.job.plan
-	for i, size := range plan.wanted {
-		from, stage := plan.from[i], &d.flow.Stages[i]
-		r.grows = r.grows || size > from
-		r.overLimit = r.overLimit || d.capacity.isSized(i) && from > stage.Split.Max && size < from
-		if role := d.flow.Components[i].Role; role != instrumentation.Acker && role != instrumentation.System {
-			r.present += stage.Present
-			r.saved += from - size
-		}
+// emittedOfLate returns the rate of the latest reading, with the noise taken out while that is like those before.
+func (d *decider) emittedOfLate() (latest float64) {
+	for _, s := range d.flow.Sources {
+		latest += d.latest.Stages[s.Stage].Input
 	}
-	return r
+	if !differs(latest, d.demand.emitted, 3*d.demand.load.noise) {
+		return d.demand.emitted
+	}
+	return latest
 }
 
-// adoptPlan puts the plan's sizes in place if they are due, and returns a remark on them.
-func (d *decider) adoptPlan(confirming bool) (remark string) {
-	plan, level, r := &d.job.plan, d.demand.load.level, d.plannedResize()
-	grows := r.grows && (plan.forced || plan.covers > d.capacity.present())
-	savesEnough := r.saved > 0 && float64(r.saved) >= minSaving*float64(r.present)
-	shrinks := !grows && (r.overLimit || savesEnough && d.mayShrink())
-	lasted(&d.job.tooLargeSince, shrinks, d.now)
+// planDirection returns the way in which the plan's layout is due to change the topology.
+func (d *decider) planDirection() dataflow.Direction {
+	plan, c := &d.job.plan, d.capacity
+	if plan.wanted == nil {
+		return dataflow.Stay
+	}
+	adds, isOverLimit := plan.wanted.workers > plan.from.workers, false
+	for i, size := range plan.wanted.sizes {
+		from := plan.from.sizes[i]
+		adds = adds || size > from
+		isOverLimit = isOverLimit || c.isSized(i) && from > d.flow.Stages[i].Split.Max && size < from
+	}
+	savesEnough := plan.saves >= max(c.minStep(), minSaving*c.costOf(*plan.from))
+	// After a jump in load there is no new plan until that settles.
+	stillFits := min(d.demand.load.level, c.maxLoad) <= plan.covers
+	hasFallen := d.planner.hasLoadJumped() && d.demand.load.level < plan.level
 	switch {
-	case confirming:
+	case adds && !hasFallen && (plan.forced || plan.covers > c.present()):
+		return dataflow.Grow
+	case isOverLimit || savesEnough && stillFits && d.mayShrink():
+		return dataflow.Shrink
+	}
+	return dataflow.Stay
+}
+
+// adoptPlan puts the plan's layout in place if it is due, and returns a remark on it.
+func (d *decider) adoptPlan() (remark string) {
+	plan, c, direction := &d.job.plan, d.capacity, d.planDirection()
+	lasted(&d.job.tooLargeSince, direction == dataflow.Shrink, d.now)
+	switch {
+	case direction == dataflow.Stay:
 		return ""
-	case !grows && !shrinks:
-		if plan.origin > 2*level && d.flow.MayShrink() {
-			return fmt.Sprintf("It still allows for the %s of late.", prose.Rate(plan.origin))
+	case direction == dataflow.Grow && d.demand.untilNextGuess() > 0:
+		if !d.flow.Behind() {
+			return ""
 		}
-		return ""
-	case shrinks && !r.overLimit && min(level, d.capacity.maxLoad) > plan.covers:
-		// The load has jumped since the plan, and there is no new plan until it settles.
-		return ""
+		return fmt.Sprintf("Its source may only be working off a backlog, which no gauge shows, "+
+			"so it waits another %s before it grows again.", d.demand.untilNextGuess().Round(time.Second))
 	case d.backoffLeft() > 0:
 		return fmt.Sprintf("It could do with %s fewer, but recent shrinks were undone, so it waits another %s.",
-			prose.Plural(r.saved, "executor"), d.backoffLeft().Round(time.Second))
+			prose.Plural(int(plan.saves), string(c.unit)), d.backoffLeft().Round(time.Second))
 	}
-	d.flow.Direction = dataflow.Shrink
-	if grows {
-		d.flow.Direction = dataflow.Grow
-	}
-	for i, size := range plan.wanted {
+	d.flow.Direction = direction
+	for i, size := range plan.wanted.sizes {
 		// A shrink grows no stage, or the guard would carry out that growth alone.
-		size = d.flow.Direction.Bound(size, plan.from[i])
-		if size != plan.from[i] || !d.flow.Components[i].Narrowable {
+		size = direction.Bound(size, plan.from.sizes[i])
+		if size != plan.from.sizes[i] || !d.flow.Components[i].Narrowable {
 			d.flow.Stages[i].Size = size
 		}
 	}
-	goodFor := min(d.capacity.at(func(i int) int { return plan.wanted[i] }), d.capacity.maxLoad)
+	goodFor := min(c.at(plan.wanted.sizes), c.maxLoad)
+	if plan.wanted.workers > 0 {
+		d.flow.ToWorkers, goodFor = plan.wanted.workers, min(goodFor, plan.covers)
+	}
 	if math.IsInf(goodFor, 1) {
 		// No tuple has shown what one costs.
 		return ""
@@ -204,31 +260,19 @@ func (d *decider) backoffLeft() time.Duration {
 
 // mayShrink is false while the readings may understate the load, or the restarts left are kept for growth.
 func (d *decider) mayShrink() bool {
-	flow, demand := d.flow, d.demand
-	if !flow.MayShrink() || flow.QueuesInside() {
-		return false
-	}
-	// A topology that is behind by an unknown amount has a backlog of zero.
-	smallBacklog := demand.waited() < demand.pause()/2+time.Second && (!flow.Behind() || demand.backlog > 0)
-	return smallBacklog && flow.Limits.RestartsLeft >= restartsToShrink(&flow.Limits)
+	limits := &d.flow.Limits
+	// The guard takes the largest sizes asked for during its delay, so that begins once a fall has ended.
+	mayBegin := !d.job.tooLargeSince.IsZero() || !d.demand.load.isFallingFast()
+	return d.loadIsKnown && !d.demand.queued() && mayBegin && limits.RestartsLeft >= restartsToShrink(limits)
 }
 
-// setWorkers resizes the workers along with a restart, and calls for one itself only if the machines are too few.
-func (d *decider) setWorkers(overloaded bool) {
-	flow, level := d.flow, d.demand.load.level
-	workers, load := len(flow.Workers), level
-	if flow.Direction != dataflow.Stay {
-		load = max(load, d.job.plan.covers)
-	} else if !overloaded && flow.Limits.Workers.Clamp(workers) >= workers {
-		return
+// keepWorkersInLimits calls for a restart if the operator's limits do.
+func (d *decider) keepWorkersInLimits() {
+	flow := d.flow
+	if slices.Contains(flow.Knobs, instrumentation.Workers) {
+		flow.LimitWorkers(d.capacity.plannedExecutors())
+		flow.ToWorkers = flow.Direction.Bound(flow.ToWorkers, len(flow.Workers))
 	}
-	cpu := dataflow.Needs{
-		Target:   d.capacity.cpuAt(load) / 0.8,
-		OrGrow:   d.capacity.cpuAt(level) / sizing.UsableCPU,
-		OrShrink: math.Inf(1),
-	}
-	flow.SizeWorkers(cpu, d.capacity.plannedExecutors())
-	flow.ToWorkers = flow.Direction.Bound(flow.ToWorkers, workers)
 }
 
 func (d *decider) presentRate() string {
@@ -256,11 +300,12 @@ func (d *decider) explain(remark string) plugins.Proposal {
 	case behind && demand.onlyThroughput() && demand.emitted >= 0.99*flow.Goal.Throughput:
 		p.Reason = plugins.Steady
 		p.Text = flow.DescribeDemand() + " That meets goal.throughput. The rest waits."
-	case behind && demand.backlog > 0 && carriesLoad && demand.waited() < demand.allowedWait():
+	case behind && carriesLoad && demand.backlog > 0 && demand.waited() < demand.allowedWait() &&
+		(!demand.stuck || !demand.queued()):
 		p.Reason = plugins.CatchingUp
 		p.Text = fmt.Sprintf("The sizes are good for %s, which works off the backlog of %.0f at a load of %s.",
 			d.presentRate(), demand.backlog, prose.Rate(demand.load.level))
-	case behind && demand.slack() > 0 && demand.waited() <= demand.slack() && d.capacity.canGrow():
+	case behind && !carriesLoad && demand.slack() > 0 && demand.waited() <= demand.slack() && d.capacity.canGrow():
 		p.Reason = plugins.WithinGoal
 		p.Text = fmt.Sprintf("The sizes are good for %s, and the load is %s. Input waits %s, which the goal allows. "+
 			"It grows before that passes %s.", d.presentRate(), prose.Rate(demand.load.level),
@@ -273,6 +318,8 @@ func (d *decider) explain(remark string) plugins.Proposal {
 		p.Reason = reasonLatencyFloor
 		p.Text += fmt.Sprintf(" Its slowest tuples miss the goal of %s although queues are short, "+
 			"which more executors would not fix.", wait.tail.Bound)
+	case p.Reason == plugins.Steady:
+		p.Text = strings.TrimSpace(p.Text + " " + d.job.plan.hazard)
 	}
 	if len(p.Targets) > 0 && flow.Direction != dataflow.Stay {
 		p.Chain = d.job.plan.chain

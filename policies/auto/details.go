@@ -36,6 +36,8 @@ type plannedSize struct {
 	At        time.Time      `json:"at"`
 	Capacity  float64        `json:"capacity"`
 	Executors map[string]int `json:"executors"`
+	// Workers is left out where they are not planned.
+	Workers int `json:"workers,omitempty"`
 }
 
 func newForecastDetails(path cycles.Path, h *horizon, now time.Time) forecastDetails {
@@ -57,20 +59,15 @@ func describeForecast(path cycles.Path, loads []float64) string {
 	return text
 }
 
-// namedSizes returns the sizes that take a restart by their components' names, and their total without the ackers.
-func namedSizes(components []instrumentation.Component, sizes []int) (byName map[string]int, total int) {
-	byName = map[string]int{}
+// namedSizes returns the sizes that take a restart, by their components' names.
+func namedSizes(components []instrumentation.Component, sizes []int) map[string]int {
+	byName := map[string]int{}
 	for i, size := range sizes {
-		c := &components[i]
-		if c.Role == instrumentation.System || c.Narrowable {
-			continue
-		}
-		byName[c.Name] = size
-		if c.Role != instrumentation.Acker {
-			total += size
+		if c := &components[i]; c.Role != instrumentation.System && !c.Narrowable {
+			byName[c.Name] = size
 		}
 	}
-	return byName, total
+	return byName
 }
 
 func after(d time.Duration) string {

@@ -2,6 +2,7 @@ package auto_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,7 +11,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
-func TestAHotKeyGetsNoExecutors(t *testing.T) {
+func TestAHotKeyIsNamedAndGetsNoExecutorsThatAddLittle(t *testing.T) {
 	w := newWorld(2*time.Hour, steps(0, 2000, 80, 8000), 4)
 	w.work().Grouping, w.work().HotKey = "fields", 0.4
 	for _, tasks := range []int{0, 32} {
@@ -24,38 +25,49 @@ func TestAHotKeyGetsNoExecutors(t *testing.T) {
 	}
 }
 
-func TestAnOutsideLimitGetsNoExecutors(t *testing.T) {
-	w := newWorld(3*time.Hour, steps(0, 3000, 8, 9000), 8)
-	w.work().RateLimit, w.work().CPU = 5000, 0.1
+func TestItGrowsBesideAHotKeyWhileThatHelps(t *testing.T) {
+	w := newWorld(time.Hour, steps(0, 9000), 2)
+	w.work().Grouping, w.work().HotKey = "fields", 0.15
 	s := w.run(t)
-	s.endsWith(plugins.ExternalLimit, "outside")
-	within(s, "restarts", s.Restarts, 0, 0)
-
-	// Where nothing is known of the stage, growth is tried once and undone.
-	w.jobs[0].Load = steps(0, 9000)
-	s = w.run(t)
-	s.endsWith(plugins.ExternalLimit, "outside")
-	within(s, "restarts", s.Restarts, 2, 2)
-	within(s, "executors", s.Executors["work"], 8, 8)
+	s.endsWith(plugins.DataSkew, "cannot be divided")
+	within(s, "executors", s.Executors["work"], 16, 64)
 }
 
-func TestASlowInstanceGetsItsWorkerRestarted(t *testing.T) {
-	for cured, want := range map[bool]plugins.Reason{true: plugins.Steady, false: plugins.SlowInstance} {
-		w := newWorld(time.Hour, steps(0, 6000), 8)
-		w.jobs[0].Workers, w.entry.Limits.ShrinkDelay = 2, 2*time.Hour
-		w.Faults = []sim.Fault{
-			{At: 10 * time.Minute, Kind: sim.SlowExecutor, Component: "work", Factor: 3, UntilRestart: cured},
-		}
-		if !cured {
-			w.Faults[0].For = time.Hour
-		}
+func TestAnOutsideLimitGetsOneStepWhichIsUndone(t *testing.T) {
+	for _, load := range []sim.Load{steps(0, 3000, 8, 9000), steps(0, 9000)} {
+		w := newWorld(3*time.Hour, load, 8)
+		w.work().RateLimit, w.work().CPU = 5000, 0.1
 		s := w.run(t)
-		within(s, "executors", s.widest, 8, 8)
-		within(s, "restarts", s.Restarts, 1, 1)
-		within(s, "the knob", s.restarts[0].Targets[0].Knob, "restart", "restart")
-		if got := s.last.Decision; got.Reason != string(want) && (!cured || got.Reason != "confirming") {
-			t.Errorf("cured %v: it ends with %+v", cured, got)
-		}
+		s.endsWith(plugins.ExternalLimit, "outside")
+		within(s, "restarts", s.Restarts, 2, 2)
+		within(s, "the most executors", s.widest, 16, 16)
+		within(s, "executors", s.Executors["work"], 8, 8)
+	}
+}
+
+func withASlowExecutor(fault sim.Fault) *world {
+	w := newWorld(time.Hour, steps(0, 6000), 8)
+	w.jobs[0].Workers, w.entry.Limits.ShrinkDelay = 2, 2*time.Hour
+	fault.At, fault.Kind, fault.Component, fault.Factor = 10*time.Minute, sim.SlowExecutor, "work", 3
+	w.Faults = []sim.Fault{fault}
+	return w
+}
+
+func TestASlowExecutorGetsItsWorkerRestarted(t *testing.T) {
+	s := withASlowExecutor(sim.Fault{UntilRestart: true}).run(t)
+	within(s, "executors", s.widest, 8, 8)
+	within(s, "restarts", s.Restarts, 1, 1)
+	within(s, "the knob", s.restarts[0].Targets[0].Knob, "restart", "restart")
+	s.endsWith(plugins.Steady, "")
+}
+
+func TestItGrowsBesideASlowMachineAndNamesIt(t *testing.T) {
+	s := withASlowExecutor(sim.Fault{For: time.Hour}).run(t)
+	within(s, "the first knob", s.restarts[0].Targets[0].Knob, "restart", "restart")
+	within(s, "executors", s.Executors["work"], 18, 36)
+	within(s, "violation", s.Violation, 0, 6*time.Minute)
+	if !strings.Contains(s.last.Decision.Text, "look at its machine") || s.reasons["external_limit"] {
+		t.Errorf("it ends with %q, and the reasons were %v", s.last.Decision.Text, s.reasons)
 	}
 }
 

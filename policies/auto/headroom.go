@@ -33,7 +33,6 @@ type headroom struct {
 	*observation
 	demand   *demand
 	capacity *capacity
-	curves   map[string]*curve
 	wait     *waitModel
 }
 
@@ -55,7 +54,10 @@ func (h headroom) setUtilizations(states []stageState) {
 	highest := h.maxUtilization()
 	models := h.capacity.stages
 	for i := range models {
-		models[i].utilization = highest / (1 + max(states[i].spread-0.01, 0))
+		models[i].utilization = highest
+		if h.capacity.isSized(i) {
+			models[i].utilization /= 1 + max(states[i].spread-0.01, 0)
+		}
 	}
 	h.learnWaits()
 	h.wait.unreachable, h.wait.tail = instrumentation.LatencyBound{}, instrumentation.LatencyBound{}
@@ -122,7 +124,7 @@ func (h headroom) serviceTime() (slowest float64) {
 				before = max(before, upTo[e.From])
 			}
 		}
-		upTo[name] = before + h.curves[name].at(h.flow.Stages[i].Present)
+		upTo[name] = before + h.capacity.stages[i].curve.at(h.flow.Stages[i].Present)
 		slowest = max(slowest, upTo[name])
 	}
 	return slowest
@@ -137,7 +139,7 @@ func (h headroom) busy(i int) float64 {
 // queueingStages returns the stages at which tuples wait, and whose cost is known.
 func (h headroom) queueingStages() (list []int) {
 	for i, c := range h.flow.Components {
-		if h.capacity.isSized(i) && c.Role != instrumentation.Spout && len(h.curves[c.Name].Points) > 0 {
+		if h.capacity.isSized(i) && c.Role != instrumentation.Spout && len(h.capacity.stages[i].curve.Points) > 0 {
 			list = append(list, i)
 		}
 	}
@@ -147,7 +149,7 @@ func (h headroom) queueingStages() (list []int) {
 // waitAt returns a quantile of the wait, in seconds, at one of a stage's executors. Each has its own queue.
 func (h headroom) waitAt(i int, busy, quantile float64) float64 {
 	component := &h.flow.Components[i]
-	cost := h.curves[component.Name].at(h.flow.Stages[i].Present)
+	cost := h.capacity.stages[i].curve.at(h.flow.Stages[i].Present)
 	first := component.Executors[0].Reading
 	station := queueing.Station{
 		Rate: busy / cost, Service: time.Duration(cost * float64(time.Second)), Servers: 1,

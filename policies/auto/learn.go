@@ -2,29 +2,36 @@ package auto
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/instrumentation/health"
-	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
-	"github.com/weir-sidecar/weir/policies/internal/prose"
-	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
-// learner updates each stage's curve from one cycle's readings, and fills in the capacity from the curves.
+const (
+	// What was measured at another size is believed for beliefLifetime. It is doubted once the stage has held the
+	// topology back for doubtLifetime.
+	beliefLifetime, doubtLifetime = 2 * day, 30 * time.Minute
+	// resizeSettleTime is how long after a resize a change in cost is put down to the size.
+	resizeSettleTime = 3 * time.Minute
+	// An executor that is setsPace busy while input waits can do no more.
+	setsPace = 0.95
+	// One that is less than busyEnough spends much of its time on ticks and other overhead.
+	busyEnough = 0.3
+	// A stage that computes for this share of its time is slowed by a full machine.
+	computes = 0.2
+)
+
+// learner updates each stage's curve from one cycle's readings. Measurement outranks belief: the present size
+// costs what it is seen to, and a jump in that drops all that was believed of other sizes.
 type learner struct {
 	*observation
 	*costState
-	demand   *demand
-	capacity *capacity
-	learned  *learned
-	// straggler is the slowest of the slow executors that are saturated, or nil.
-	straggler *straggler
+	demand  *demand
+	learned *learned
 }
 
 // costState is what the learner keeps between cycles, besides the curves.
@@ -32,7 +39,6 @@ type costState struct {
 	stages []stageState
 	// hourlyDrift is how far the work of a tuple wanders in an hour, as a share.
 	hourlyDrift float64
-	stall       stall
 }
 
 // stageState is what is being learned of one stage.
@@ -44,43 +50,59 @@ type stageState struct {
 	// drift is the product of all drifts in cost.
 	drift float64
 	// past is the logarithm of the drift times the visits, for each step of the last hour.
-	past     []float64
-	external externalLimit
-	// atCeiling adds up the time for which it has been behind at a size beyond which its curve promises little.
-	atCeiling time.Duration
+	past []float64
+	// bottleneckSince is zero unless it holds the topology back.
+	bottleneckSince time.Time
+	// mayBeLimited is set while it may be waiting for something that more executors would only share.
+	mayBeLimited bool
+	// hasStraggler is set if a slow executor sets its pace. While code is being compiled, only an earlier one counts.
+	hasStraggler bool
 	// widest is the greatest width that it has needed while it has been too wide.
 	tooWideSince time.Time
 	widest       int
 }
 
-func (l *learner) learnStages() {
-	n := len(l.flow.Stages)
-	if len(l.stages) != n {
+// learn updates the curve of a stage that is sized, and returns it.
+func (l *learner) learn(i int) *curve {
+	if n := len(l.flow.Stages); len(l.stages) != n {
 		l.stages = make([]stageState, n)
 	}
-	l.capacity.stages = make([]stageCapacity, n)
-	for i := range n {
-		if !l.capacity.isSized(i) {
-			continue
-		}
-		c := l.curveOf(i)
-		if c == nil {
-			c = &curve{}
-			l.learned.Curves[l.flow.Components[i].Name] = c
-		}
-		l.learnVisits(i, c)
-		l.learnHotKey(i, c)
-		l.learnCost(i, c)
-		l.lowerShortfall(i, c)
-		l.expireCeiling(i, c)
-		l.applyCurve(i, c)
-		l.boundUselessGrowth(i, c)
-		l.capacity.respectBars(i)
+	c, state, size := l.curveOf(i), &l.stages[i], l.flow.Stages[i].Present
+	if c == nil {
+		c = &curve{}
+		l.learned.Curves[l.flow.Components[i].Name] = c
 	}
+	if state.size != size {
+		if at, found := c.place(state.size); found && l.flow.Components[i].Narrowable && len(c.Points) > 1 &&
+			l.now.Sub(state.resized) < resizeSettleTime {
+			// A width that was only passed through has shown little.
+			c.Points = slices.Delete(c.Points, at, at+1)
+		}
+		state.size, state.resized = size, l.now
+		state.samples, state.drift = 0, cmp.Or(state.drift, 1)
+	}
+	_, isSlow := l.stragglerOf(i)
+	state.hasStraggler = isSlow && (state.hasStraggler || !l.cold)
+	l.learnVisits(i, c)
+	if measured, usable := l.measure(i, c); usable {
+		l.learnCost(i, c, measured)
+	}
+	c.forget(size, olderThan(l.now.Add(-beliefLifetime)))
+	if lasted(&state.bottleneckSince, l.isBottleneck(i) && !l.demand.draining(), l.now) >= doubtLifetime {
+		// A smaller size that was measured in this same backlog has shown what growth is worth.
+		c.forget(size, func(p point) bool {
+			return p.At.Before(state.bottleneckSince) || p.Size > size && l.now.Sub(p.At) > doubtLifetime
+		})
+	}
+	return c
 }
 
 // curveOf returns nil for a stage that has never been sized.
 func (l *learner) curveOf(i int) *curve { return l.learned.Curves[l.flow.Components[i].Name] }
+
+func (o *observation) isBottleneck(i int) bool {
+	return o.flow.Behind() && o.flow.Activity[i].Busiest.Or(0) >= setsPace
+}
 
 func (l *learner) learnVisits(i int, c *curve) {
 	const jump, memory = 0.25, 2 * time.Minute
@@ -89,7 +111,7 @@ func (l *learner) learnVisits(i int, c *curve) {
 	if !l.fresh || !finite || offered <= 0 || !(l.demand.emitted > 0) {
 		return
 	}
-	visits := input / offered
+	visits := input / offered * l.demand.attempts
 	if math.Abs(visits-c.Visits) > jump*visits {
 		c.Visits = visits
 		return
@@ -102,107 +124,93 @@ func weightOver(window, memory time.Duration) float64 {
 	return min(1, float64(window)/float64(memory))
 }
 
-func (l *learner) learnCost(i int, c *curve) {
-	state, mean, size := &l.stages[i], l.flow.Mean.Stages[i], l.flow.Stages[i].Present
-	if state.size != size {
-		state.size, state.resized = size, l.now
-		state.samples, state.drift = 0, cmp.Or(state.drift, 1)
+// measure returns what a tuple costs the executor that sets a stage's pace. That covers a slow executor, an
+// uneven split and whatever else the mean hides.
+func (l *learner) measure(i int, c *curve) (p point, usable bool) {
+	stage, mean, latest := &l.flow.Stages[i], l.flow.Mean.Stages[i], l.latest.Stages[i]
+	p = point{Size: stage.Present, Cost: mean.Work / mean.Input, CPU: mean.CPU / mean.Input, At: l.now}
+	share := stage.Split.Share(stage.Present)
+	if l.isBottleneck(i) {
+		p.Cost = max(p.Cost, 1/(max(mean.Input, latest.Input)*share))
+	} else if l.stages[i].hasStraggler {
+		p.Cost = max(p.Cost, l.flow.Activity[i].Busiest.Or(0)/(latest.Input*share))
 	}
-	measured := point{Size: size, Cost: l.healthyWork(i) / mean.Input, CPU: mean.CPU / mean.Input}
-	usable := l.fresh && !dataflow.IsSilent(mean.Input) && measured.Cost > 0 && !math.IsInf(measured.Cost, 0)
-	if !usable || l.flow.WaitsInside(i) || l.waitsOnExternal(i, c, measured) {
-		return
+	usable = l.fresh && !dataflow.IsSilent(mean.Input) && p.Cost > 0 && !math.IsInf(p.Cost, 0) && !l.flow.WaitsInside(i)
+	if !usable || len(c.Points) == 0 {
+		return p, usable
 	}
-
-	// A mostly idle executor overstates the cost of a tuple, as ticks and other overhead count towards it.
-	const busyEnough, mostlyOverhead, wasOverhead = 0.3, 2, 4
-	busy := mean.Work / float64(size)
-	_, known := c.place(size)
-	if len(c.Points) > 0 && busy < busyEnough {
-		expected := c.at(size)
-		if measured.Cost > mostlyOverhead*expected || !known && size > 1 && measured.Cost > expected {
-			return
-		}
-	}
-	if known && c.nearest(size).Cost > max(wasOverhead*measured.Cost, busyEnough*float64(size)/mean.Input) {
-		// By the curve the stage would be busy, and it is far from that. The point was learned from overhead.
-		c.learn(measured, 1, false)
-		return
-	}
-
-	const jump, memory = 0.15, 3 * time.Minute
-	state.samples++
-	weight := weightOver(l.latest.Window, memory)
-	justResized := l.now.Sub(state.resized) < resizeSettleTime
-	if known {
-		off := math.Abs(measured.Cost/c.nearest(size).Cost - 1)
-		if justResized {
-			weight = max(weight, 1/(state.samples+1))
-		} else {
-			state.spread += weight / 4 * (min(off, jump) - state.spread)
-		}
-		if off > jump+4*state.spread {
-			weight = 0.5
-			if busy > health.Saturated && l.flow.Behind() {
-				weight = 1
-			}
-		}
-	}
-	factor, isNew := c.learn(measured, weight*min(1, busy/busyEnough), !justResized && busy >= busyEnough)
-	state.drift *= factor
-	if isNew && !l.flow.Components[i].Narrowable {
-		l.learned.changed = true
-	}
-}
-
-// expireCeiling forgets a steep curve that has long kept a stage behind. The cost may have risen for
-// another reason, just when the stage was resized.
-func (l *learner) expireCeiling(i int, c *curve) {
-	// steep is the share of a further executor's capacity that the others lose.
-	const steep = 0.75
-	state, size := &l.stages[i], l.flow.Stages[i].Present
-	if len(c.Points) == 0 || c.rise()*float64(size) <= steep*c.at(size) {
-		state.atCeiling = 0
-	} else if l.fresh && l.flow.Behind() {
-		state.atCeiling += l.latest.Window
-	}
-	if state.atCeiling > limitLifetime {
-		c.Points = []point{c.nearest(size)}
-		l.learned.changed = true
-	}
-}
-
-// applyCurve replaces a stage's work of the last minute by what its curve says.
-func (l *learner) applyCurve(i int, c *curve) {
-	stage, model := &l.flow.Stages[i], &l.capacity.stages[i]
-	isSpout, offered := l.flow.Components[i].Role == instrumentation.Spout, l.demand.offered
+	known, believed := c.nearest(p.Size), c.at(p.Size)
 	switch {
-	case len(c.Points) > 0:
-		present := c.at(stage.Present)
-		stage.Split.Slowdown = func(size int) float64 { return c.at(size) / present }
-		model.unitWork = c.Visits * present
-		stage.Work = model.unitWork * offered
-		if useful := max(c.maxUseful(), stage.Present, stage.Split.Min); useful < stage.Split.Max {
-			stage.Split.Max = useful
-			stage.Split.Bound = plugins.Finding{
-				Reason: plugins.ExternalLimit,
-				Text:   "its executors get in each other's way, and more would add next to nothing.",
-			}
-		}
-	case l.flow.WaitsInside(i):
-		l.capacity.keepAtLeast(i, stage.Present)
-	case offered > 0:
-		model.unitWork = stage.Work / offered
+	case p.Cost*mean.Input*share < busyEnough:
+		// The overhead makes this an upper bound.
+		p.Cost = min(p.Cost, believed)
+	case l.cold && !l.stages[i].hasStraggler && p.CPU > known.CPU*max(1+costJump, believed/known.Cost):
+		// So does code that has not been compiled yet.
+		p.Cost, p.CPU = min(p.Cost, believed), known.CPU
+	case l.machineFull && p.CPU > computes*believed:
+		// So does the wait for a core.
+		p.Cost = min(p.Cost, believed+max(p.CPU-known.CPU, 0))
 	}
-	if mean := l.flow.Mean.Stages[i]; mean.Input == 0 && mean.Work > 0.1 && !isSpout {
-		// Its work does not come from its input, so nothing says that fewer executors would do.
-		l.capacity.keepAtLeast(i, stage.Present)
+	return p, true
+}
+
+func (l *learner) learnCost(i int, c *curve, measured point) {
+	const memory = 3 * time.Minute
+	state := &l.stages[i]
+	state.samples++
+	state.mayBeLimited = l.isBottleneck(i) && (state.mayBeLimited || l.beginsToWait(i, c, measured))
+	at, known := c.place(measured.Size)
+	if !known || l.now.Sub(state.resized) < resizeSettleTime {
+		l.learnSize(i, c, measured)
+		return
 	}
-	if l.flow.WaitsInside(i) && stage.Present >= stage.Split.Max && model.unitWork > 0 {
-		// This spout cannot grow. Until a backlog shows that it is the bottleneck, it must not bound the other stages.
-		l.capacity.keepAtLeast(i, int(math.Ceil(4*stage.Work)))
-		model.unitWork = 0
+	believed := c.Points[at]
+	off, weight := math.Abs(measured.Cost/believed.Cost-1), weightOver(l.latest.Window, memory)
+	isJump := off > costJump+4*state.spread
+	state.spread += weight / 4 * (min(off, costJump) - state.spread)
+	if isJump {
+		c.Points, l.learned.changed = []point{measured}, true
+		return
 	}
+	factor := 1 + weight*(measured.Cost/believed.Cost-1)
+	c.scale(factor)
+	c.Points[at].CPU += weight * (measured.CPU - believed.CPU)
+	c.Points[at].Size, c.Points[at].At = measured.Size, l.now
+	state.drift *= factor
+}
+
+// learnSize takes the cost of a size that the stage has just been given. The readings are averaged already.
+func (l *learner) learnSize(i int, c *curve, measured point) {
+	at, known := c.place(measured.Size)
+	state := &l.stages[i]
+	if known && c.Points[at].At.Before(state.resized) && measured.isFarFrom(c.Points[at]) {
+		// Conditions have changed since it last had this size. Only the size that it has just left is recent.
+		c.forget(measured.Size, olderThan(state.resized.Add(-resizeSettleTime)))
+	}
+	if len(c.Points) > 0 && measured.Size > c.Points[0].Size && !measured.isFarFrom(c.Points[0]) {
+		state.mayBeLimited = false
+	}
+	if state.hasStraggler {
+		// Beside a slow executor, the cost says nothing of how the stage scales.
+		c.Points = nil
+	}
+	c.set(measured)
+	// A tuple costs no more at a smaller size, so a point that says otherwise was measured in worse times.
+	c.Points = slices.DeleteFunc(c.Points, func(p point) bool {
+		return p.Size < measured.Size && p.Cost > measured.Cost && p.isFarFrom(measured)
+	})
+	l.learned.changed = l.learned.changed || !known && !l.flow.Components[i].Narrowable
+}
+
+// beginsToWait reports whether a stage's time goes into waiting that it is not known for. A source may have a
+// limit from the start.
+func (l *learner) beginsToWait(i int, c *curve, measured point) bool {
+	if len(c.Points) == 0 || l.flow.Components[i].Role == instrumentation.Spout {
+		return l.flow.Components[i].Role == instrumentation.Spout && measured.CPU < measured.Cost/2
+	}
+	known := c.nearest(measured.Size)
+	_, hasStraggler := l.stragglerOf(i)
+	return !hasStraggler && measured.Cost > (1+costJump)*(known.Cost+max(measured.CPU-known.CPU, 0))
 }
 
 // learnDrift follows how much the work per tuple of load wanders in an hour, which no forecast of the load shows.
@@ -219,167 +227,4 @@ func (l *learner) learnDrift() {
 		largest = max(largest, math.Abs(state.past[len(state.past)-1]-state.past[0]))
 	}
 	l.hourlyDrift += (min(largest, 3*l.hourlyDrift+0.03) - l.hourlyDrift) / 18
-}
-
-// stall is a backlog that should have been falling.
-type stall struct {
-	since   time.Time
-	backlog float64
-}
-
-// learnShortfall marks the present size as too small if it falls behind a load that its cost says it carries.
-func (l *learner) learnShortfall() {
-	const confirmStall, setsPace, maxShortfall = 2 * time.Minute, 0.95, 3
-	d := l.demand
-	stalls := l.flow.Behind() && l.straggler == nil && !l.machineFull && d.emitted > 0 &&
-		d.load.level < min(l.capacity.present(), l.capacity.maxLoad)
-	stalledFor := lasted(&l.stall.since, stalls, l.now)
-	if stalledFor <= 0 {
-		l.stall.backlog = d.backlog
-	}
-	if stalledFor < confirmStall {
-		return
-	}
-	backlogGrew := d.backlog > 1.1*l.stall.backlog || d.backlog == 0 && d.emitted < 0.98*d.offered
-	l.stall = stall{}
-	if !backlogGrew {
-		return
-	}
-	for i, stage := range l.flow.Stages {
-		if !l.capacity.isSized(i) || l.flow.Activity[i].Busiest.Or(0) < setsPace || l.stages[i].external.limit > 0 {
-			continue
-		}
-		c := l.curveOf(i)
-		if at, found := c.place(stage.Present); found {
-			c.Points[at].Shortfall = min(l.impliedShortfall(i, c.Points[at]), maxShortfall)
-			l.learned.changed = true
-		}
-	}
-}
-
-// lowerShortfall corrects the present size's shortfall if the stage carries more than that allows.
-func (l *learner) lowerShortfall(i int, c *curve) {
-	const noise = 0.05
-	at, found := c.place(l.flow.Stages[i].Present)
-	if !found || !l.fresh || l.flow.Mean.Straddles {
-		return
-	}
-	if implied := l.impliedShortfall(i, c.Points[at]); implied < c.Points[at].Shortfall-noise {
-		c.Points[at].Shortfall = implied
-	}
-}
-
-// impliedShortfall returns the shortfall that a stage has if it can take no more than it does now.
-func (l *learner) impliedShortfall(i int, p point) float64 {
-	stage := l.flow.Stages[i]
-	return max(0, 1/(l.flow.Mean.Stages[i].Input*stage.Split.Share(stage.Present)*p.Cost)-1)
-}
-
-// healthyWork returns a stage's work as if no executor were slow, and notes one that is.
-func (l *learner) healthyWork(i int) float64 {
-	component, mean := &l.flow.Components[i], l.flow.Mean.Stages[i]
-	if component.Role == instrumentation.Spout || len(component.Executors) < 2 ||
-		l.flow.Activity[i].Busiest.Or(0) < 0.5 {
-		return mean.Work
-	}
-	paces := health.PacesOf(component)
-	busiest := paces.Busiest()
-	factor := paces.Slowness(busiest)
-	if paces[busiest].Rate == 0 || !(factor > health.SlowFactor) {
-		return mean.Work
-	}
-	// With fewer executors, the slow one would get more of the load.
-	l.capacity.keepAtLeast(i, len(component.Executors))
-	if paces[busiest].Useful >= health.Saturated && (l.straggler == nil || factor > l.straggler.factor) {
-		l.straggler = &straggler{stage: i, executor: component.Executors[busiest], factor: factor}
-	}
-	usualCost, _ := paces.PeerCost(busiest)
-	return usualCost * mean.Input
-}
-
-// learnHotKey remembers a hot key while a stage is too small to show it.
-func (l *learner) learnHotKey(i int, c *curve) {
-	const minSize = 4
-	stage, mean := &l.flow.Stages[i], l.flow.Mean
-	wouldShow := stage.Present >= minSize && mean.Window >= dataflow.Horizon && mean.Stages[i].Work > 0.1
-	if split := &stage.Split; split.Hot > 0 || wouldShow {
-		c.Hot = split.Hot
-	} else if split.Tasks == 0 && c.Hot > 0 {
-		split.Hot, split.Tolerance = c.Hot, 1.05
-	}
-}
-
-// waitsOnExternal reports whether a saturated stage has begun to wait over each tuple, and notes a limit if
-// that is why. A system that has only become slower is no limit: more executors do help with that.
-func (l *learner) waitsOnExternal(i int, c *curve, measured point) bool {
-	const longer = 1.12
-	external, input := &l.stages[i].external, l.flow.Mean.Stages[i].Input
-	saturated := l.flow.Behind() && l.flow.Activity[i].Busiest.Or(0) >= health.Saturated
-	straddles := l.flow.Mean.Straddles
-	if external.expired(l.now) || !straddles && external.refutedBy(input, measured.Size, saturated) {
-		*external = externalLimit{}
-	}
-	if !saturated {
-		external.noteServed(input, l.now)
-		return false
-	}
-	slowdown := 1.0
-	if len(c.Points) > 0 {
-		known := c.nearest(measured.Size)
-		// Added CPU time is the stage's own, and no wait.
-		slowdown = measured.Cost / max(c.at(measured.Size), known.Cost+measured.CPU-known.CPU)
-	}
-	if slowdown < longer {
-		external.saturatedInput, external.saturatedSize = input, measured.Size
-		return false
-	}
-	if l.machineFull || straddles || l.demand.draining() || external.limit > 0 {
-		return true
-	}
-	const muchLonger = 1.5
-	_, sizeKnown := c.place(measured.Size)
-	hitCeiling := external.isCeiling(input, l.flow.Stages[i].Input) && (sizeKnown || slowdown > muchLonger)
-	if hitCeiling || external.grewInVain(input, measured.Size) {
-		external.limit, external.limitAt = input, l.now
-	}
-	return external.limit > 0
-}
-
-// boundUselessGrowth keeps a stage from growing against an external limit or a hot key.
-func (l *learner) boundUselessGrowth(i int, c *curve) {
-	stage, model := &l.flow.Stages[i], &l.capacity.stages[i]
-	split := &stage.Split
-	if limit := l.stages[i].external.limit; limit > 0 && c.Visits > 0 {
-		model.externalLimit = limit / c.Visits
-		if l.demand.offered > model.externalLimit {
-			stage.Work = l.demand.offered / model.externalLimit / split.Busiest(stage.Present)
-			text := fmt.Sprintf(
-				"it waits on something outside that serves about %s, and more executors would only wait too.",
-				prose.Rate(limit))
-			l.capacity.keepAtMost(i, stage.Present, plugins.Finding{Reason: plugins.ExternalLimit, Text: text})
-		}
-		return
-	}
-	hottest := split.Share(sizing.Unbounded)
-	hasHotTask := split.Uneven() && l.flow.Components[i].Role == instrumentation.Bolt &&
-		hottest*float64(split.Tasks) > 2
-	if split.Hot == 0 && !hasHotTask {
-		return
-	}
-	// Next to a hot key each executor adds less, so the last ones are bought only for the present load, and
-	// not as a margin.
-	const minRoom, margin = 1.12, 1.04
-	switch room := 1 / (stage.Work * hottest); {
-	case room > minRoom:
-		split.Tolerance = min(room/margin, dataflow.Worthwhile)
-	case hottest > split.Share(stage.Present)/2:
-		// The key alone nearly fills an executor, and is already most of what its executor does.
-		split.Tolerance = 1
-		text := fmt.Sprintf(
-			"one key has %.0f%% of it, and a key cannot be divided. Aggregate that key earlier, or spread it.",
-			100*hottest)
-		l.capacity.keepAtMost(i, stage.Present, plugins.Finding{Reason: plugins.DataSkew, Text: text})
-	default:
-		split.Tolerance = dataflow.Worthwhile
-	}
 }

@@ -25,9 +25,8 @@ type loadEstimator struct {
 	// settled is false just after a jump, when one reading shows neither the old load nor the new.
 	settled bool
 
-	// logMean is the mean logarithm of the load over about ten minutes, and recentLogMean that over
-	// the shrink delay, if that is shorter.
-	logMean, recentLogMean float64
+	// logMean is the mean logarithm of the load over about ten minutes.
+	logMean float64
 
 	step historyStep
 	// crest is how far the load rises within a step, beyond its slope, as a share.
@@ -53,7 +52,7 @@ type historyStep struct {
 }
 
 // add reports whether the reading is a new one, and whether it began a step of the history.
-func (e *loadEstimator) add(next reading, shrinkDelay time.Duration, history *cycles.History) (fresh, stepped bool) {
+func (e *loadEstimator) add(next reading, history *cycles.History) (fresh, stepped bool) {
 	if n := len(e.readings); n > 0 &&
 		health.IsRepeat(next.at.Sub(e.readings[n-1].at).Abs(), max(next.window, time.Millisecond)) {
 		return false, false
@@ -65,11 +64,7 @@ func (e *loadEstimator) add(next reading, shrinkDelay time.Duration, history *cy
 	e.readings = e.readings.Add(next, health.Retention{MaxSamples: maxReadings})
 	e.learnNoise()
 	e.fit()
-	weight := func(span time.Duration) float64 {
-		return min(1, max(float64(next.window)/float64(max(span, 1)), 1/e.count))
-	}
-	e.logMean += (math.Log1p(next.rate) - e.logMean) * weight(cycles.Step)
-	e.recentLogMean += (math.Log1p(next.rate) - e.recentLogMean) * weight(min(shrinkDelay, cycles.Step))
+	e.logMean += (math.Log1p(next.rate) - e.logMean) * max(weightOver(next.window, cycles.Step), 1/e.count)
 
 	number := cycles.StepOf(next.at.Add(-next.window / 2))
 	stepped = number != e.step.number
@@ -137,6 +132,9 @@ func (e *loadEstimator) fit() {
 		}
 	}
 }
+
+// isFallingFast reports whether the load would be a fifth lower in five minutes.
+func (e *loadEstimator) isFallingFast() bool { return -e.slope*replanEvery.Seconds() > 0.2*e.level }
 
 // rise returns the highest load within some time if the slope holds. The slope is extended over at most
 // four times the span in which it was seen.

@@ -26,7 +26,7 @@ func TestGrowthMergesNoWorkersWhoseHeapsWouldNotFit(t *testing.T) {
 func TestAShrinkGathersNoMoreTasksThanAHeapHolds(t *testing.T) {
 	s := cached(100).run(t)
 	within(s, "restarts proposed", len(s.restarts), 0, 0)
-	s.endsWith("steady", "2 executors of work, because one worker could then hold")
+	s.endsWith("steady", "It does not go down to 1 worker, because")
 }
 
 func TestMemoryPressureIsSpreadOverWorkersAndTeachesNoCost(t *testing.T) {

@@ -20,9 +20,10 @@ const (
 	replanEvery = 5 * time.Minute
 	// The plan has shortSteps after that, and then steps of longStep to the end of a day.
 	shortSteps, longStep = 30, 30 * time.Minute
-	maxCandidates        = 128
 	// A load has moved, or moved much, once it differs by these shares.
 	moved, movedMuch = 0.04, 0.12
+	// minMargin keeps a load that follows no cycle from outgrowing new sizes by its first slight rise.
+	minMargin = 1.06
 )
 
 // planner plans the sizes for a day ahead, and so decides whether to restart now.
@@ -43,17 +44,16 @@ type plan struct {
 	at       time.Time
 	// level is the load at that time, and entry the load that a restart had to carry.
 	level, entry float64
-	// origin is the load that the forecast began at. After a fall it is above the level for a while.
-	origin float64
 	// forced is set if keeping the sizes was ruled out.
 	forced bool
-	// from are the sizes that it began with, and wanted those to restart to now, or nil.
-	from, wanted []int
-	// covers is the load that the wanted sizes are good for.
-	covers  float64
-	outlook string
-	chain   []plugins.Step
-	details json.RawMessage
+	// from is the layout that it began with, and wanted the one to restart to now, or nil.
+	from, wanted *layout
+	// covers is the load that the wanted one is good for, and saves what it costs less.
+	covers, saves float64
+	outlook       string
+	hazard        string
+	chain         []plugins.Step
+	details       json.RawMessage
 }
 
 // discard has the next cycle plan again.
@@ -62,9 +62,9 @@ func (p *plan) discard() { p.from, p.wanted, p.forced = nil, nil, false }
 // horizon is a problem for the solver, with what its numbers stand for.
 type horizon struct {
 	schedule.Problem
-	// starts are by step, and sizes by candidate.
-	starts []time.Duration
-	sizes  [][]int
+	// starts are by step, and layouts by candidate.
+	starts  []time.Duration
+	layouts []layout
 	// peak and typical are the highest and the mean load.
 	peak, typical float64
 }
@@ -72,13 +72,21 @@ type horizon struct {
 // entryLoad returns the load that a restart now must be sized for.
 func (p *planner) entryLoad() float64 {
 	d := p.demand
-	load := d.load.rise(d.pause())
+	load := p.rise(d.pause())
 	if path := &p.plan.path; path.Cyclic && d.slack() > 0 {
 		// If the load is about to fall, that works off a part of the pause.
 		since := p.now.Sub(p.plan.at)
 		load *= min(1, path.At(since+replanEvery)/max(path.At(since), 1e-9))
 	}
-	return max(load*d.catchUp(d.waited()+d.pause()), d.load.level*max(1+d.load.noise, p.extrapolationMargin()))
+	return max(load*d.catchUp(d.toWorkOff()+d.pause()), d.load.level*max(p.leastMargin(), p.extrapolationMargin()))
+}
+
+// leastMargin returns the multiple of the load that any new sizes carry.
+func (p *planner) leastMargin() float64 {
+	if p.plan.path.Cyclic {
+		return 1 + p.demand.load.noise
+	}
+	return max(1+p.demand.load.noise, minMargin)
 }
 
 // extrapolationMargin returns the factor for growing far beyond any size that was measured, where a stage
@@ -87,7 +95,7 @@ func (p *planner) extrapolationMargin() float64 {
 	const maxMargin = 0.35
 	margin := 0.0
 	for i, stage := range p.flow.Stages {
-		c := p.learned.Curves[p.flow.Components[i].Name]
+		c := p.capacity.stages[i].curve
 		if p.capacity.isSized(i) && len(c.Points) > 0 && p.flow.Behind() {
 			largest := float64(c.Points[len(c.Points)-1].Size)
 			margin = max(margin, maxMargin*(1-1.5*largest/max(stage.Work, 1)))
@@ -97,17 +105,28 @@ func (p *planner) extrapolationMargin() float64 {
 }
 
 // isOutdated reports whether the sizes have changed since the plan.
-func (p *planner) isOutdated() bool { return !slices.Equal(p.plan.from, p.capacity.startedSizes()) }
+func (p *planner) isOutdated() bool {
+	from := p.plan.from
+	return from == nil || !slices.Equal(from.sizes, p.capacity.startedSizes()) || from.workers != p.flow.BaseWorkers()
+}
+
+// rise returns the highest load within some time. A slope is not extended past the peak that a cycle foresees.
+func (p *planner) rise(within time.Duration) float64 {
+	load, path := p.demand.load, &p.plan.path
+	if path.Cyclic {
+		since := p.now.Sub(p.plan.at)
+		if peak := highestAfter(*path, since); peak > load.level {
+			return min(load.rise(within), peak)
+		}
+	}
+	return load.rise(within)
+}
 
 // isDue reports whether a plan for the present sizes should be made again, and whether that cannot wait.
 func (p *planner) isDue(forced bool, entry float64) (urgent, due bool) {
 	plan, load := p.plan, p.demand.load
 	urgent = forced != plan.forced || plan.wanted != nil && differs(entry, plan.entry, moved+load.noise)
-	lifetime := replanEvery
-	if differs(plan.origin, plan.level, movedMuch) {
-		lifetime = min(lifetime, max(p.flow.Limits.ShrinkDelay, confirmGrowth))
-	}
-	expired := p.now.Sub(plan.at).Abs() >= lifetime
+	expired := p.now.Sub(plan.at).Abs() >= replanEvery
 	return urgent, urgent || expired || p.hasLoadJumped()
 }
 
@@ -134,14 +153,9 @@ func (p *planner) replan(solver *schedule.Solver, forced bool, entry float64) {
 	if plan.forecast == nil {
 		plan.forecast = p.learned.history.Forecast(p.now)
 	}
-	plan.origin = load.level
-	if !plan.forecast.Cyclic {
-		// A rough load often dips far below its mean for a moment.
-		plan.origin = max(plan.origin, math.Expm1(load.recentLogMean))
-	}
-	plan.path, plan.at = plan.forecast.From(p.now, plan.origin), p.now
+	plan.path, plan.at = plan.forecast.From(p.now, load.level), p.now
 	plan.level, plan.entry, plan.forced = load.level, entry, forced
-	plan.from, plan.wanted = p.capacity.startedSizes(), nil
+	plan.from, plan.wanted = &layout{p.capacity.startedSizes(), p.flow.BaseWorkers()}, nil
 
 	h := p.newHorizon(entry)
 	h.MustRestart = forced || p.risesSoon()
@@ -151,9 +165,40 @@ func (p *planner) replan(solver *schedule.Solver, forced bool, entry float64) {
 	}
 	solution := prices.solveInBudget(plan.path.JumpsPerDay)
 	if choice := solution.Choices[0]; choice != schedule.Keep {
-		plan.wanted, plan.covers = p.withSpares(h, choice), h.Candidates[choice].Capacity
+		if h.Candidates[choice].Cost < h.Present.Cost {
+			choice = p.withoutLeftovers(h, choice)
+		}
+		wanted, candidate := h.layouts[choice], h.Candidates[choice]
+		if candidate.Capacity > h.Present.Capacity {
+			wanted = p.worthARestart(wanted, candidate.Capacity)
+		}
+		plan.wanted, plan.covers = &wanted, candidate.Capacity
+		plan.saves = h.Present.Cost - p.capacity.costOf(wanted)
 	}
 	p.describe(h, solution)
+}
+
+// worthARestart enlarges a growth of one or two executors, which would soon need another.
+func (p *planner) worthARestart(l layout, load float64) layout {
+	const notch, most = 1.05, 4
+	c := p.capacity
+	least := c.costOf(*p.plan.from) + c.minStep()
+	for limit := min(most*load, c.maxLoad); c.unit == executors && c.costOf(l) < least && load < limit; {
+		load = min(notch*load, limit)
+		l.sizes = c.fitAll(l.sizes, load)
+	}
+	return l
+}
+
+// withoutLeftovers takes a shrink all the way, if it would leave much that no later restart is spent on.
+func (p *planner) withoutLeftovers(h *horizon, choice int) int {
+	const much = 1.25
+	least := slices.IndexFunc(h.Candidates, func(c schedule.Candidate) bool { return c.Capacity >= h.Steps[0].Entry })
+	if cost := h.Candidates[choice].Cost; least >= 0 && !p.plan.path.Cyclic &&
+		cost-h.Candidates[least].Cost < p.capacity.minStep() && cost > much*h.Candidates[least].Cost {
+		return least
+	}
+	return choice
 }
 
 // risesSoon reports whether a cyclic forecast says that the load outgrows the sizes before the next plan.
@@ -168,7 +213,8 @@ func (p *planner) newHorizon(entry float64) *horizon {
 	h.Deviation, h.Lasting = p.forecastError()
 	// The part of the crest that noise explains is left out.
 	crest := 1 + max(0, load.crest-load.noise/2)
-	afterPause := p.demand.catchUp(p.demand.pause())
+	// A later restart gets no smaller margin than one now, or each plan would put it off until the next.
+	afterPause := max(p.demand.catchUp(p.demand.pause()), p.leastMargin())
 	lowest := load.level
 	for at := time.Duration(0); at < day; {
 		length := cycles.Step
@@ -180,7 +226,7 @@ func (p *planner) newHorizon(entry float64) *horizon {
 		start := path.At(at)
 		peak := max(start, path.At(at+length/2), path.At(at+length)) * crest
 		if len(h.Steps) < 2 {
-			peak = max(peak, load.rise(replanEvery))
+			peak = max(peak, p.rise(replanEvery))
 		}
 		step := schedule.Step{Hours: length.Hours(), Peak: peak, Entry: highestAfter(path, at) * afterPause}
 		h.Steps = append(h.Steps, step)
@@ -191,12 +237,21 @@ func (p *planner) newHorizon(entry float64) *horizon {
 		at += length
 	}
 	h.Steps[0].Entry = entry
+	if !path.Cyclic {
+		h.Steps[1].Entry = max(h.Steps[1].Entry, entry)
+	}
 	if path.Cyclic {
 		h.Steps[0].Entry = max(entry, highestAfter(path, 0)*afterPause)
 	}
 	reach := math.Exp(schedule.Reach * h.Deviation)
 	highest := min(max(h.peak*reach*afterPause, entry, 1e-3), p.capacity.maxLoad)
-	p.listCandidates(h, lowest/reach, highest)
+	c := p.capacity
+	cs := listCandidates(c, lowest/reach, highest)
+	h.Candidates, h.layouts, p.plan.hazard = cs.list, cs.layouts, cs.hazard
+	h.Present = schedule.Candidate{Capacity: c.present(), Cost: c.costOf(*p.plan.from)}
+	if !c.canGrow() {
+		h.Present.Capacity = max(h.Present.Capacity, highest)
+	}
 	return h
 }
 
@@ -204,6 +259,12 @@ func (p *planner) newHorizon(entry float64) *horizon {
 // error that is left after an hour.
 func (p *planner) forecastError() (deviation, lasting float64) {
 	path, load := p.plan.path, p.demand.load
+	if !path.Measured && load.settled {
+		// Until there is a history, the slope of the last minutes stands in for it.
+		const unseen = 0.03
+		path.InAnHour = min(path.InAnHour, math.Abs(load.slope)*time.Hour.Seconds()/max(load.level, 1e-9)+unseen)
+		path.InSixHours = min(path.InSixHours, math.Sqrt(6)*path.InAnHour)
+	}
 	// After a jump, past errors say little, and the sizes are far from any that were measured.
 	jump := math.Log1p(load.level) - load.logMean
 	if path.Cyclic {
@@ -222,69 +283,6 @@ func highestAfter(path cycles.Path, at time.Duration) float64 {
 	return max(path.At(at+replanEvery), path.At(at+2*replanEvery), path.At(at+4*replanEvery))
 }
 
-// listCandidates lists sizes for the loads within a range. Stages with a width need no restart, and are left out.
-func (p *planner) listCandidates(h *horizon, lowest, highest float64) {
-	c := p.capacity
-	needsRestart := func(i int) bool { return c.isSized(i) && !p.flow.Components[i].Narrowable }
-	lowest = min(max(lowest, highest/1e4), highest)
-	ratio := max(math.Pow(highest/lowest, 1.0/maxCandidates), 1.015)
-	sizes := make([]int, len(p.flow.Stages))
-	for load := lowest; ; {
-		candidate := schedule.Candidate{Capacity: highest}
-		for i, stage := range p.flow.Stages {
-			if !needsRestart(i) {
-				sizes[i] = stage.Present
-				continue
-			}
-			sizes[i] = c.fit(i, sizes[i], load)
-			candidate.Capacity = min(candidate.Capacity, c.carries(i, sizes[i]))
-			candidate.Executors += sizes[i]
-		}
-		// A stage at its ceiling counts as carrying the load, as no other size would do better.
-		candidate.Capacity = max(candidate.Capacity, load)
-		if n := len(h.sizes); n > 0 && slices.Equal(h.sizes[n-1], sizes) {
-			h.Candidates[n-1] = candidate
-		} else {
-			h.Candidates = append(h.Candidates, candidate)
-			h.sizes = append(h.sizes, slices.Clone(sizes))
-		}
-		if candidate.Capacity >= highest {
-			break
-		}
-		load = min(max(load*ratio, candidate.Capacity*1.001), highest)
-	}
-	h.Present.Capacity = c.present()
-	for i, stage := range p.flow.Stages {
-		if needsRestart(i) {
-			h.Present.Executors += stage.Present
-		}
-	}
-	if !c.canGrow() {
-		h.Present.Capacity = max(h.Present.Capacity, highest)
-	}
-}
-
-// withSpares returns a candidate's sizes, with plenty for the stages with a width.
-// Spare executors cost next to nothing.
-func (p *planner) withSpares(h *horizon, choice int) []int {
-	const near, plenty = 1.15, 2
-	c, sizes := p.capacity, slices.Clone(h.sizes[choice])
-	peak := max(h.peak, h.Steps[0].Entry, p.learned.history.Peak(week))
-	for i := range sizes {
-		if !p.flow.Components[i].Narrowable {
-			continue
-		}
-		sizes[i] = c.started(i)
-		if !c.isSized(i) {
-			continue
-		}
-		if c.carries(i, sizes[i]) < min(near*peak, c.maxLoad) || sizes[i] < p.flow.Stages[i].Split.Min {
-			sizes[i] = max(sizes[i], c.fit(i, 1, plenty*peak))
-		}
-	}
-	return sizes
-}
-
 // describe puts the coming hours into words and into the details, once for each plan.
 func (p *planner) describe(h *horizon, solution schedule.Plan) {
 	plan := p.plan
@@ -292,7 +290,7 @@ func (p *planner) describe(h *horizon, solution schedule.Plan) {
 		Forecast:     newForecastDetails(plan.path, h, p.now),
 		Plan:         []plannedSize{},
 		RestartPrice: rounded(h.Steps[0].Price),
-		Savings:      p.learned.savings(p.demand.load.level, p.capacity),
+		Savings:      p.learned.savings(p.capacity.unit),
 	}
 	const maxChangesTold = 4
 	var changes []string
@@ -300,17 +298,20 @@ func (p *planner) describe(h *horizon, solution schedule.Plan) {
 		if choice == schedule.Keep || h.starts[t] > shownAhead {
 			continue
 		}
-		executors, total := namedSizes(p.flow.Components, h.sizes[choice])
+		l, candidate := h.layouts[choice], h.Candidates[choice]
 		d.Plan = append(d.Plan, plannedSize{
-			At: p.now.Add(h.starts[t]).UTC(), Capacity: rounded(h.Candidates[choice].Capacity), Executors: executors,
+			At: p.now.Add(h.starts[t]).UTC(), Capacity: rounded(candidate.Capacity),
+			Executors: namedSizes(p.flow.Components, l.sizes), Workers: l.workers,
 		})
 		if len(changes) < maxChangesTold {
-			changes = append(changes, prose.Plural(total, "executor")+" in all "+after(h.starts[t]))
+			size := prose.Plural(int(candidate.Cost), string(p.capacity.unit))
+			changes = append(changes, size+" in all "+after(h.starts[t]))
 		}
 	}
 	forecast := describeForecast(plan.path, d.Forecast.Load)
-	planned := fmt.Sprintf("The plan is %s, with a restart priced at %.3g executor-hours and %d left.",
-		cmp.Or(strings.Join(changes, ", "), "to keep the sizes"), d.RestartPrice, p.flow.Limits.RestartsLeft)
+	planned := fmt.Sprintf("The plan is %s, with a restart priced at %.3g %s-hours and %d left.",
+		cmp.Or(strings.Join(changes, ", "), "to keep the sizes"), d.RestartPrice, p.capacity.unit,
+		p.flow.Limits.RestartsLeft)
 	plan.outlook = strings.TrimSpace(forecast + " " + planned + " " + d.Savings.String())
 	plan.chain = []plugins.Step{
 		{Kind: "forecast", Name: "load", Text: forecast},

@@ -1,13 +1,10 @@
-// Package auto is the policy that takes a goal and meets it at the least cost. It learns what each size
-// carries, forecasts the load, and plans sizes over a day with a price on each restart.
+// Package auto is the policy that takes a goal and meets it at the least cost. It has three parts:
 //
-// Each cycle takes a topology through these parts:
-//
-//   - demand reads the load and the backlog, and the time that the goal allows.
-//   - learner updates what a tuple costs each stage, and headroom how busy each may be.
-//   - capacity says, from those, which load each size carries.
-//   - planner plans the sizes for a day, at the price of a restart that pricer finds.
-//   - decider makes the proposal, unless remedy has one for a fault that no size would fix.
+//   - The demand: the load and the backlog now (demand, loadEstimator), and to come (package cycles, seed).
+//   - The capacity: what a tuple costs at each size (learner, curve), how busy a stage may be (headroom), how far
+//     it may grow (bounder), and what the machines carry (machines).
+//   - The plan: sizes for a day, with a price on each restart (planner, pricer). The decider carries out its first
+//     step, unless a cheaper knob or a remedy will do.
 package auto
 
 import (
@@ -15,9 +12,11 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
 	"github.com/weir-sidecar/weir/policies/auto/internal/schedule"
@@ -60,13 +59,17 @@ type job struct {
 	observer dataflow.Observer
 	live     sizing.LiveSizer
 	load     loadEstimator
+	seed     seed
 	costs    costState
+	cpu      cpuState
 	wait     waitModel
+	latency  health.UsualLatency
 	plan     plan
 	// Each is zero while its condition does not hold.
-	overloadedSince, tooLargeSince, faultSince time.Time
-	backoff                                    backoff
-	seen                                       time.Time
+	overloadedSince, tooLargeSince, faultSince, failingSince time.Time
+	failedAt                                                 time.Time
+	backoff                                                  backoff
+	seen                                                     time.Time
 	// cappedUntil ends its cap for a neighbour's sake. neighbourCappedAt is when one was last capped for its sake.
 	cappedUntil, neighbourCappedAt time.Time
 }
@@ -92,12 +95,8 @@ func (p *policy) Propose(_ context.Context, snapshot instrumentation.Snapshot) (
 		t := new(snapshot.Topologies[i])
 		j := cmp.Or(p.jobs[t.ID], &job{})
 		jobs[t.ID], j.learned = j, p.learnedFor(t, now)
-		// A history from a query comes some cycles after the first plan.
-		if filled := j.history.Seed(t.History.Start, t.History.Step, t.History.Rates, now); filled {
-			j.plan.forecast = nil
-			j.plan.discard()
-		}
-		j.countCost(t, now)
+		j.seed.offer(t.History)
+		j.countUsage(t, now)
 		if t.Class.Delay > 0 {
 			t.Goal.Latency = append(slices.Clip(t.Goal.Latency),
 				instrumentation.LatencyBound{Quantile: t.Class.Share, Bound: t.Class.Delay})
@@ -108,6 +107,7 @@ func (p *policy) Propose(_ context.Context, snapshot instrumentation.Snapshot) (
 		}
 		j.live.Complete(t, cluster, now, &proposals[i])
 		j.liftCaps(t, now, &proposals[i])
+		proposals[i].Text = strings.TrimSpace(proposals[i].Text + " " + j.seed.mismatch)
 		proposals[i].Details = j.plan.details
 		p.export.stale, j.changed = p.export.stale || j.changed, false
 	}

@@ -1,8 +1,8 @@
 package auto
 
 import (
+	"cmp"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
@@ -10,18 +10,16 @@ import (
 )
 
 const (
-	// restartAversion is how many times its pause a restart costs on all executors. The pause must be
+	// restartAversion is how many times its pause a restart costs on all that is paid for. The pause must be
 	// worked off, and the restart may go wrong.
 	restartAversion = 8
 	// goalBreachFactor multiplies that where the pause itself breaks the goal.
 	goalBreachFactor = 4
-	// hoursSavedWithWidths is the hours of all executors that a restart must save if every bolt has a width.
-	hoursSavedWithWidths = 12
 	// The price rises by scarcity for each restart that the reserve lacks, and by lastRestart while none is left.
 	scarcity, lastRestart = 1.25, 4
 )
 
-// pricer puts a price on a restart, in executor-hours, at which a day's plan fits the budget of restarts.
+// pricer puts a price on a restart, in hours of the unit that is paid for, at which a day's plan fits the budget.
 type pricer struct {
 	*observation
 	demand   *demand
@@ -56,7 +54,7 @@ func (p pricer) solveInBudget(jumpsPerDay float64) schedule.Plan {
 		barredFor, price = day, 2*highest
 	case limits.RestartsLeft == 1 && solution.Choices[0] != schedule.Keep:
 		barredFor, h.MustRestart = p.untilBudgetReturns(), true
-		price = max(lastRestart*h.Steps[0].Price, 2*barredFor.Hours()*float64(p.capacity.executorsFor(h.typical)))
+		price = max(lastRestart*h.Steps[0].Price, 2*barredFor.Hours()*p.capacity.costFor(h.typical))
 	default:
 		return solution
 	}
@@ -75,6 +73,9 @@ func restartsToShrink(limits *instrumentation.Limits) int { return max((limits.R
 func (p pricer) findPrice(restarts float64) (solution schedule.Plan) {
 	const maxTries, closeEnough, memory = 5, 1.2, 72 * time.Hour
 	l, h := p.learned, p.horizon
+	if cmp.Or(l.PriceUnit, executors) != p.capacity.unit {
+		l.Price, l.PricedFor, l.PriceUnit = 0, 0, p.capacity.unit
+	}
 	lowest, highest := p.priceRange()
 	elapsed := min(p.now.Sub(l.PricedAt).Abs(), replanEvery)
 	l.PricedAt, l.PricedFor = p.now, min(l.PricedFor+elapsed, memory)
@@ -97,17 +98,10 @@ func (p pricer) findPrice(restarts float64) (solution schedule.Plan) {
 
 // priceRange returns what a restart costs by itself, and the price beyond which a higher one changes nothing.
 func (p pricer) priceRange() (lowest, highest float64) {
-	atPeak := float64(p.capacity.executorsFor(max(p.horizon.peak, p.learned.history.Peak(day))))
-	lowest = restartAversion * p.demand.pause().Hours() * float64(p.capacity.executorsFor(p.horizon.typical))
+	atPeak := p.capacity.costFor(max(p.horizon.peak, p.learned.history.Peak(day)))
+	lowest = restartAversion * p.demand.pause().Hours() * p.capacity.costFor(p.horizon.typical)
 	if p.demand.slack() == 0 {
 		lowest *= goalBreachFactor
-	}
-	hasWidth := func(c instrumentation.Component) bool { return c.Narrowable }
-	needsRestart := func(c instrumentation.Component) bool {
-		return c.Role == instrumentation.Bolt && !c.Narrowable && !c.Spare
-	}
-	if slices.ContainsFunc(p.flow.Components, hasWidth) && !slices.ContainsFunc(p.flow.Components, needsRestart) {
-		lowest = max(lowest, hoursSavedWithWidths*atPeak)
 	}
 	return lowest, max(lowest, 24*atPeak)
 }

@@ -6,36 +6,37 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/weir-sidecar/weir/integration/sim"
 )
 
-func (s *result) savings() (used, fixed float64) {
-	var details struct {
-		Savings struct {
-			Hours         float64
-			ExecutorHours float64 `json:"executor_hours"`
-			Fixed         float64 `json:"fixed_peak_executor_hours"`
-		}
-	}
+// savings returns the unit that is paid for, and the share of it that was saved.
+func (s *result) savings() (unit string, share float64) {
+	var details struct{ Savings map[string]any }
 	if err := json.Unmarshal(s.last.Details, &details); err != nil {
 		s.Fatal(err)
 	}
-	return details.Savings.ExecutorHours / details.Savings.Hours, details.Savings.Fixed / details.Savings.Hours
+	unit = details.Savings["unit"].(string)
+	return unit, 1 - details.Savings[unit+"_hours"].(float64)/details.Savings["submitted_"+unit+"_hours"].(float64)
 }
 
-func TestSavingsAreAgainstAPeakHoweverShort(t *testing.T) {
-	s := newWorld(19*time.Minute, steps(0, 5500, 4, 550), 7).run(t)
-	_, fixed := s.savings()
-	// The peak takes six executors, beside the source's.
-	within(s, "fixed executors", fixed, 6.9, 7.1)
+func TestSavingsAreInWorkersAgainstTheSubmittedSize(t *testing.T) {
+	w := newWorld(2*time.Hour, steps(0, 2500), 16)
+	w.Nodes, w.jobs[0].Workers = &sim.Nodes{Count: 4, Cores: 4}, 4
+	s := w.run(t)
+	unit, share := s.savings()
+	within(s, "the unit", unit, "worker", "worker")
+	truth := 1 - s.WorkerHours/8
+	within(s, "the share saved", share, max(truth-0.02, 0.6), truth+0.02)
 }
 
 func TestAParkedExecutorIsNoSaving(t *testing.T) {
 	w := newWorld(time.Hour, steps(0, 12_000, 10, 1000), 1)
 	w.LiveKnobs = true
 	s := w.run(t)
-	used, fixed := s.savings()
+	_, share := s.savings()
 	within(s, "width", s.Executors["work"], 1, 2)
-	within(s, "the share saved", 1-used/fixed, -0.001, 0.001)
+	within(s, "the share saved", share, -0.001, 0.001)
 }
 
 func TestALoadThatCreepsUpWithinTheGoalRaisesNoAlarm(t *testing.T) {
@@ -49,7 +50,7 @@ func TestALoadThatCreepsUpWithinTheGoalRaisesNoAlarm(t *testing.T) {
 }
 
 func TestSizesAreSaidToBeGoodForWhatTheyCarry(t *testing.T) {
-	s := newWorld(time.Hour, steps(0, 2000, 5, 0), 3).run(t)
+	s := newWorld(time.Hour, steps(0, 2000, 5, 0), 4).run(t)
 	var rate float64
 	_, figure, _ := strings.Cut(s.restarts[len(s.restarts)-1].Text, "That is good for ")
 	if _, err := fmt.Sscanf(figure, "%f/s", &rate); err != nil {

@@ -11,66 +11,97 @@ import (
 
 const daysCounted = 7
 
-// dayCost is one day of a topology's running.
-type dayCost struct {
-	// Day is counted from 1970.
-	Day           int64   `json:"day"`
-	Hours         float64 `json:"hours"`
-	ExecutorHours float64 `json:"executor_hours"`
-	// Peak is the highest load.
-	Peak float64 `json:"peak,omitempty"`
+// usage is what a topology held for some hours, beside what it would have at its submitted size.
+type usage struct {
+	Hours                  float64 `json:"hours"`
+	WorkerHours            float64 `json:"worker_hours"`
+	SubmittedWorkerHours   float64 `json:"submitted_worker_hours"`
+	ExecutorHours          float64 `json:"executor_hours"`
+	SubmittedExecutorHours float64 `json:"submitted_executor_hours"`
 }
 
-// countCost adds the time since the last cycle, pauses and parked executors included. A long gap is left out.
-func (j *job) countCost(t *instrumentation.Topology, now time.Time) {
+func (u *usage) add(more usage) {
+	u.Hours += more.Hours
+	u.WorkerHours += more.WorkerHours
+	u.SubmittedWorkerHours += more.SubmittedWorkerHours
+	u.ExecutorHours += more.ExecutorHours
+	u.SubmittedExecutorHours += more.SubmittedExecutorHours
+}
+
+// dayUsage is one day of a topology's running, counted from 1970.
+type dayUsage struct {
+	Day int64 `json:"day"`
+	usage
+}
+
+// countUsage adds the time since the last cycle, pauses and parked executors included. A long gap is left out.
+func (j *job) countUsage(t *instrumentation.Topology, now time.Time) {
 	elapsed, day := now.Sub(j.seen), now.Unix()/(24*3600)
 	j.seen = now
-	if elapsed <= 0 || elapsed > time.Hour || len(t.Components) == 0 {
+	if elapsed <= 0 || elapsed > time.Hour || len(t.Components) == 0 || t.Submitted.Workers == 0 {
 		return
 	}
-	if n := len(j.Days); n == 0 || j.Days[n-1].Day != day {
-		j.Days = append(slices.DeleteFunc(j.Days,
-			func(d dayCost) bool { return d.Day <= day-daysCounted || d.Day > day }), dayCost{Day: day})
+	if n := len(j.Usage); n == 0 || j.Usage[n-1].Day != day {
+		isOutside := func(d dayUsage) bool { return d.Day <= day-daysCounted || d.Day > day }
+		j.Usage = append(slices.DeleteFunc(j.Usage, isOutside), dayUsage{Day: day})
 	}
-	today := &j.Days[len(j.Days)-1]
-	today.Hours += elapsed.Hours()
-	today.Peak = max(today.Peak, j.load.level)
-	for i := range t.Components {
-		if c := &t.Components[i]; c.Role == instrumentation.Spout || c.Role == instrumentation.Bolt {
-			today.ExecutorHours += float64(len(c.Executors)) * elapsed.Hours()
+	for i := range j.Usage {
+		if d := &j.Usage[i]; d.SubmittedWorkerHours == 0 {
+			// Version 0.1 counted only executors, so no worker is taken to have been saved.
+			d.SubmittedExecutorHours = d.Hours * float64(t.Submitted.Executors)
+			d.SubmittedWorkerHours = d.Hours * float64(t.Submitted.Workers)
+			d.WorkerHours = d.SubmittedWorkerHours
 		}
 	}
-}
-
-// savings sets what was used against the least fixed sizes that carry the peak of that time.
-type savings struct {
-	Hours         float64 `json:"hours"`
-	ExecutorHours float64 `json:"executor_hours"`
-	FixedPeak     float64 `json:"fixed_peak_executor_hours"`
-}
-
-func (l *learned) savings(load float64, c *capacity) savings {
-	var hours, executorHours float64
-	peak := load
-	for _, d := range l.Days {
-		peak = max(peak, d.Peak)
-		hours += d.Hours
-		executorHours += d.ExecutorHours
+	var started int
+	for i := range t.Components {
+		if c := &t.Components[i]; c.Role == instrumentation.Spout || c.Role == instrumentation.Bolt {
+			started += len(c.Executors)
+		}
 	}
-	// Earlier releases stored no peak for a day.
-	peak = max(peak, l.history.Peak(time.Duration(hours*float64(time.Hour))))
-	return savings{rounded(hours), rounded(executorHours), rounded(hours * float64(c.executorsFor(peak)))}
+	hours := elapsed.Hours()
+	j.Usage[len(j.Usage)-1].add(usage{
+		Hours:       hours,
+		WorkerHours: hours * float64(t.BaseWorkers()+t.Elastic.Assigned), ExecutorHours: hours * float64(started),
+		SubmittedWorkerHours:   hours * float64(t.Submitted.Workers),
+		SubmittedExecutorHours: hours * float64(t.Submitted.Executors),
+	})
+}
+
+// savings is the usage of the last days. Unit is the one that counts.
+type savings struct {
+	Unit unit `json:"unit"`
+	usage
+}
+
+func (l *learned) savings(in unit) savings {
+	s := savings{Unit: in}
+	for _, d := range l.Usage {
+		s.add(d.usage)
+	}
+	for _, figure := range []*float64{
+		&s.Hours, &s.WorkerHours, &s.SubmittedWorkerHours, &s.ExecutorHours, &s.SubmittedExecutorHours,
+	} {
+		*figure = rounded(*figure)
+	}
+	return s
 }
 
 func (s savings) String() string {
-	if s.Hours < 1 || s.FixedPeak == 0 {
+	if s.Hours < 1 {
 		return ""
 	}
-	share, way := 1-s.ExecutorHours/s.FixedPeak, "less"
-	if share < 0 {
-		way = "more"
+	used, submitted := s.ExecutorHours, s.SubmittedExecutorHours
+	if s.Unit == workers {
+		used, submitted = s.WorkerHours, s.SubmittedWorkerHours
 	}
-	return fmt.Sprintf(
-		"In the last %.0f hours it used %.0f executor-hours, %.0f%% %s than fixed sizes for that time's peak.", s.Hours,
-		s.ExecutorHours, 100*math.Abs(share), way)
+	comparison := "as many as"
+	switch percent := math.Round(100 * (1 - used/submitted)); {
+	case percent > 0:
+		comparison = fmt.Sprintf("%.0f%% fewer than", percent)
+	case percent < 0:
+		comparison = fmt.Sprintf("%.0f%% more than", -percent)
+	}
+	return fmt.Sprintf("In the last %.0f hours it used %.0f %s-hours, %s at its submitted size.",
+		s.Hours, used, s.Unit, comparison)
 }

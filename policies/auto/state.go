@@ -24,12 +24,13 @@ type learned struct {
 	Fingerprint string `json:"fingerprint"`
 	// Curves are by component.
 	Curves map[string]*curve `json:"curves"`
-	// Price is the one per restart, in executor-hours, at which a day's plan fits the budget.
-	Price float64 `json:"price"`
+	// Price is the one per restart at which a day's plan fits the budget. Its unit is executors, unless one is given.
+	Price     float64 `json:"price"`
+	PriceUnit unit    `json:"price_unit,omitempty"`
 	// PricedFor is the time over which that price was learned, up to PricedAt.
 	PricedFor time.Duration `json:"priced_for"`
 	PricedAt  time.Time     `json:"priced_at"`
-	Days      []dayCost     `json:"days"`
+	Usage     []dayUsage    `json:"days,omitempty"`
 
 	history cycles.History
 	// changed is set when a curve has changed by enough to be stored at once.
@@ -68,9 +69,9 @@ func (p *policy) ExportState(context.Context) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		room -= len(history) + len(name) + 1000
+		room -= len(history) + len(name) + 2000
 		for stage, c := range l.Curves {
-			room -= len(stage) + 200 + 80*len(c.Points)
+			room -= len(stage) + 200 + 120*len(c.Points)
 		}
 		if room < 0 {
 			break
@@ -95,6 +96,12 @@ func (p *policy) ImportState(_ context.Context, data []byte) error {
 			return fmt.Errorf("read the state of %.100q: %w", name, err)
 		}
 		maps.DeleteFunc(t.Curves, func(_ string, c *curve) bool { return c == nil || !c.isSound() })
+		for _, c := range t.Curves {
+			for i := range c.Points {
+				// Version 0.1 stored no times.
+				c.Points[i].At = cmp.Or(c.Points[i].At, t.Seen)
+			}
+		}
 		all[name] = &t.learned
 	}
 	p.learned, p.export = all, export{data: data}

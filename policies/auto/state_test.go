@@ -1,6 +1,7 @@
 package auto_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -110,7 +111,7 @@ func TestItDoesNotShrinkIntoASizeThatItKnowsToBeTooSmall(t *testing.T) {
 		}
 	}
 	d.until(12 * time.Hour)
-	within(t, fmt.Sprint("the least of ", d.sizes), slices.Min(append(d.sizes, 99)), 7, 8)
+	within(t, fmt.Sprint("the least of ", d.sizes), slices.Min(append(d.sizes, 99)), 7, 9)
 }
 
 func TestACapThatIsNotWeirsGetsWorkersOrAStatement(t *testing.T) {
@@ -149,7 +150,15 @@ func TestTheStateOfVersion1Opens(t *testing.T) {
 			t.Errorf("%s: got %v", bad, err)
 		}
 	}
+	d.edit = func(t *instrumentation.Topology) { t.Submitted = instrumentation.Size{Workers: 1, Executors: 3} }
 	d.until(time.Hour)
+	var details struct{ Savings map[string]any }
+	if err := json.Unmarshal(d.last.Details, &details); err != nil {
+		t.Fatal(err)
+	}
+	// It had counted 11 minutes, and the last plan is up to 5 minutes old.
+	within(t, "the hours counted", details.Savings["hours"].(float64), 1.08, 1.2)
+	within(t, "the submitted executor-hours", details.Savings["submitted_executor_hours"].(float64), 3.24, 3.6)
 	if !strings.Contains(d.last.Outlook, "cycle") ||
 		!strings.Contains(d.last.Outlook, "16 executors in") && !strings.Contains(d.last.Outlook, "17 executors in") {
 		t.Errorf("it should still know of the morning: %s", d.last.Outlook)

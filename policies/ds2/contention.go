@@ -7,6 +7,8 @@ import "github.com/weir-sidecar/weir/policies/internal/dataflow"
 type contention struct {
 	factor      dataflow.Contention
 	now, before costAt
+	// scalesBadly is set if its last growth bought less than half of what the executors promised.
+	scalesBadly bool
 }
 
 type costAt struct {
@@ -31,6 +33,9 @@ func (c *contention) observe(stage dataflow.StageSample, young bool) {
 	}
 	from, to := c.before.executors, c.now.executors
 	ratio := c.now.cost / c.before.cost
+	if growth := float64(to) / float64(from); growth > 1 {
+		c.scalesBadly = growth/ratio < (1+growth)/2
+	}
 	switch {
 	case ratio > 1+dataflow.MinCostChange || ratio < 1-dataflow.MinCostChange:
 		c.factor = dataflow.FitContention(from, to, ratio)
@@ -46,12 +51,24 @@ func (c contention) slowdown(n int) float64 {
 	return c.factor.Slowdown(c.now.executors, min(n, 2*c.now.executors))
 }
 
+// bound keeps a stage that has been seen to scale badly from running away.
+func (c contention) bound(stage *dataflow.StagePlan) {
+	if c.factor > 0 {
+		stage.Split.Slowdown = func(n int) float64 { return c.factor.Slowdown(c.now.executors, n) }
+		stage.Split.StopAtUsefulSize(stage.Present)
+	}
+	if c.scalesBadly {
+		stage.Split.StopAfterOneStep(stage.Present)
+	}
+	stage.Split.Slowdown = c.slowdown
+}
+
 func (m *topologyState) learnContention(p *dataflow.Plan) {
 	if len(m.contentions) != len(p.Stages) {
 		m.contentions = make([]contention, len(p.Stages))
 	}
 	for i, stage := range p.Mean.Stages {
 		m.contentions[i].observe(stage, p.Mean.Window < dataflow.Horizon)
-		p.Stages[i].Split.Slowdown = m.contentions[i].slowdown
+		m.contentions[i].bound(&p.Stages[i])
 	}
 }

@@ -79,7 +79,8 @@ func decodeTopology(t *Topology, options instrumentation.Options) instrumentatio
 		WorkerHeapMB: t.WorkerHeapMb, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand, PerWorker: t.PerWorker,
 		History:    decodeHistory(t.History),
 		MaxWorkers: int(t.MaxWorkers), MaxExecutors: int(t.MaxExecutors), Crashes: Each(t.Crashes, decodeCrash),
-		Elastic: instrumentation.Elastic{Max: int(t.MaxExtraWorkers), Assigned: int(t.AssignedExtraWorkers)},
+		Submitted: instrumentation.Size{Workers: int(t.SubmittedWorkers), Executors: int(t.SubmittedExecutors)},
+		Elastic:   instrumentation.Elastic{Max: int(t.MaxExtraWorkers), Assigned: int(t.AssignedExtraWorkers)},
 		Edges: Each(t.Edges, func(e *Edge) instrumentation.Edge {
 			return instrumentation.Edge{
 				From: e.FromComponent, Stream: e.Stream, To: e.ToComponent,

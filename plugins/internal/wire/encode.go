@@ -114,6 +114,7 @@ func encodeTopology(t *instrumentation.Topology, options *Options) *Topology {
 		WorkerHeapMb: t.WorkerHeapMB, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand, PerWorker: t.PerWorker,
 		History:    encodeHistory(t.History),
 		MaxWorkers: int64(t.MaxWorkers), MaxExecutors: int64(t.MaxExecutors), Crashes: Each(t.Crashes, encodeCrash),
+		SubmittedWorkers: int64(t.Submitted.Workers), SubmittedExecutors: int64(t.Submitted.Executors),
 		MaxExtraWorkers: int64(t.Elastic.Max), AssignedExtraWorkers: int64(t.Elastic.Assigned),
 		Edges: Each(t.Edges, func(e instrumentation.Edge) *Edge {
 			return &Edge{

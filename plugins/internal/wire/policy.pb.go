@@ -713,6 +713,8 @@ type Topology struct {
 	Crashes              []*Crash               `protobuf:"bytes,29,rep,name=crashes,proto3" json:"crashes,omitempty"`
 	MaxExtraWorkers      int64                  `protobuf:"varint,30,opt,name=max_extra_workers,json=maxExtraWorkers,proto3" json:"max_extra_workers,omitempty"`
 	AssignedExtraWorkers int64                  `protobuf:"varint,31,opt,name=assigned_extra_workers,json=assignedExtraWorkers,proto3" json:"assigned_extra_workers,omitempty"`
+	SubmittedWorkers     int64                  `protobuf:"varint,32,opt,name=submitted_workers,json=submittedWorkers,proto3" json:"submitted_workers,omitempty"`
+	SubmittedExecutors   int64                  `protobuf:"varint,33,opt,name=submitted_executors,json=submittedExecutors,proto3" json:"submitted_executors,omitempty"`
 	unknownFields        protoimpl.UnknownFields
 	sizeCache            protoimpl.SizeCache
 }
@@ -960,6 +962,20 @@ func (x *Topology) GetMaxExtraWorkers() int64 {
 func (x *Topology) GetAssignedExtraWorkers() int64 {
 	if x != nil {
 		return x.AssignedExtraWorkers
+	}
+	return 0
+}
+
+func (x *Topology) GetSubmittedWorkers() int64 {
+	if x != nil {
+		return x.SubmittedWorkers
+	}
+	return 0
+}
+
+func (x *Topology) GetSubmittedExecutors() int64 {
+	if x != nil {
+		return x.SubmittedExecutors
 	}
 	return 0
 }
@@ -3808,7 +3824,8 @@ const file_policy_proto_rawDesc = "" +
 	"\x0e_machine_cores\">\n" +
 	"\tResources\x12\x14\n" +
 	"\x05cores\x18\x01 \x01(\x01R\x05cores\x12\x1b\n" +
-	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\xff\t\n" +
+	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\xdd\n" +
+	"\n" +
 	"\bTopology\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -3845,7 +3862,9 @@ const file_policy_proto_rawDesc = "" +
 	"\rmax_executors\x18\x1c \x01(\x03R\fmaxExecutors\x12/\n" +
 	"\acrashes\x18\x1d \x03(\v2\x15.weir.policy.v1.CrashR\acrashes\x12*\n" +
 	"\x11max_extra_workers\x18\x1e \x01(\x03R\x0fmaxExtraWorkers\x124\n" +
-	"\x16assigned_extra_workers\x18\x1f \x01(\x03R\x14assignedExtraWorkers\"E\n" +
+	"\x16assigned_extra_workers\x18\x1f \x01(\x03R\x14assignedExtraWorkers\x12+\n" +
+	"\x11submitted_workers\x18  \x01(\x03R\x10submittedWorkers\x12/\n" +
+	"\x13submitted_executors\x18! \x01(\x03R\x12submittedExecutors\"E\n" +
 	"\x05Crash\x12\x0e\n" +
 	"\x02at\x18\x01 \x01(\x03R\x02at\x12\x16\n" +
 	"\x06worker\x18\x02 \x01(\tR\x06worker\x12\x14\n" +

@@ -185,8 +185,8 @@ func (p *Plan) finding(i int) plugins.Finding {
 
 	busy := stage.busiest()
 	f.Text = fmt.Sprintf("%s is %.2f executors' worth of work", prose.Rate(stage.Input), stage.Work)
-	if busy > p.margins.High+Rounding && !p.CPUShort &&
-		stage.Split.Busiest(stage.Size) <= stage.Split.Best()*max(1.05, stage.Split.Tolerance)*(1+Rounding) {
+	nearBest := stage.Split.Busiest(stage.Size) <= stage.Split.Best()*max(1.05, stage.Split.Tolerance)*(1+Rounding)
+	if busy > p.margins.High+Rounding && !p.CPUShort && (nearBest || stage.hasTooHotAKey()) {
 		reason, advice := p.ceiling(i)
 		f.Reason, f.Text = reason, f.Text+", "+advice
 		return f
@@ -197,11 +197,21 @@ func (p *Plan) finding(i int) plugins.Finding {
 		f.Reason = plugins.Underprovisioned
 	case stage.Size < stage.Present:
 		f.Reason = plugins.Overprovisioned
-	case c.Role == instrumentation.Bolt && p.Behind() &&
+	case c.Role == instrumentation.Bolt && p.Behind() && !p.fillsAMachine() &&
 		p.Activity[i].Busiest.Or(0) > max(health.Saturated, 1.25*busy, 1.1*p.Activity[i].Useful.Or(0)):
 		f.Reason, f.Text = p.straggler(i)
 	}
 	return f
+}
+
+// fillsAMachine reports whether some of its executors wait for a core, and so only seem slower than their peers.
+func (p *Plan) fillsAMachine() bool {
+	return p.Hosting != nil && p.Hosting.Fullest(sizing.UsableCPU) >= 1
+}
+
+// hasTooHotAKey reports whether one key, or one task, is too much for an executor at any size.
+func (s StagePlan) hasTooHotAKey() bool {
+	return s.Work*s.Split.Hot > 1 || s.Split.Uneven() && s.Work*s.Split.Share(s.Split.Tasks) > 1
 }
 
 // ceiling says what keeps a stage from growing further.

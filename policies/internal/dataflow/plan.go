@@ -1,6 +1,7 @@
 package dataflow
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -39,7 +40,7 @@ type Plan struct {
 	Stages    []StagePlan
 	Hosting   *sizing.Hosting
 	FreeSlots int
-	// SlotsUnused says why FreeSlots is less than the cluster has, if it is.
+	// SlotsUnused says why it cannot have all of the free slots that the cluster has, if so.
 	SlotsUnused string
 	// held says which sizes are not proposed because they are not safe.
 	held string
@@ -97,6 +98,9 @@ func (m *Observer) MakePlan(g *Graph, c sizing.Cluster, o Margins, amend func(*P
 	p := &Plan{Graph: g, Mean: avg, margins: o, Sources: m.findDemand(g, o), ToWorkers: len(g.Workers)}
 	c, p.SlotsUnused = c.UsableBy(g.Widths.Whole())
 	p.FreeSlots = c.FreeSlots
+	if most := g.Elastic.Max; most > 0 && g.Elastic.Assigned+c.FreeSlots > most && p.SlotsUnused == "" {
+		p.SlotsUnused = fmt.Sprintf("It was submitted for at most %s.", prose.Plural(most, "extra worker"))
+	}
 	m.interrupted = false
 	p.Hosting = sizing.FindHosting(g.Topology, c, m.minCosts.slowed(avg) && p.Behind())
 	for _, s := range p.Sources {
@@ -226,11 +230,19 @@ func (p *Plan) findCeilings() {
 }
 
 // MayShrink is false while the true load may be higher than it seems.
-func (p *Plan) MayShrink() bool {
+func (p *Plan) MayShrink() bool { return p.LoadIsKnown() && !p.Fails() }
+
+// Fails reports whether a noticeable share of some spout's tuples fail.
+func (p *Plan) Fails() bool {
+	return slices.ContainsFunc(p.Sources, func(s Source) bool {
+		return p.Activity[s.Stage].Failed > health.Noticeable*p.Activity[s.Stage].Out
+	})
+}
+
+// LoadIsKnown reports whether the readings show all of the demand, and what it takes of each stage.
+func (p *Plan) LoadIsKnown() bool {
 	for _, s := range p.Sources {
-		a := p.Activity[s.Stage]
-		if s.Basis == LowerBound || s.Basis == Stuck || s.Basis == BeforeRestart || p.Passes[s.Stage] < 1 ||
-			a.Failed > health.Noticeable*a.Out {
+		if s.Basis == LowerBound || s.Basis == Stuck || s.Basis == BeforeRestart || p.Passes[s.Stage] < 1 {
 			return false
 		}
 		if c := &p.Components[s.Stage]; c.Source.Fault != "" || health.MayHaveUnseenBacklog(c) {

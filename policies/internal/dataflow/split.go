@@ -64,5 +64,33 @@ func (s Split) Fit(work float64) int {
 	return n
 }
 
+// StopAt lowers Max, and says why.
+func (s *Split) StopAt(size int, why plugins.Finding) {
+	if size < s.Max {
+		s.Max, s.Bound = max(size, s.Min), why
+	}
+}
+
+// StopAtUsefulSize ends a stage's growth where its Slowdown says that twice the executors would add next to nothing.
+func (s *Split) StopAtUsefulSize(present int) {
+	const worthDoubling = 1.06
+	for size := present; size < s.Max; size += 1 + size/32 {
+		if 2*s.Slowdown(size) < worthDoubling*s.Slowdown(2*size) {
+			const text = "its executors get in each other's way, and more would add next to nothing."
+			s.StopAt(size, plugins.Finding{Reason: plugins.ExternalLimit, Text: text})
+			return
+		}
+		if s.Slowdown(2*size) == s.Slowdown(size) && s.Slowdown(s.Max) == s.Slowdown(size) {
+			return
+		}
+	}
+}
+
+// StopAfterOneStep bounds a growth that may not help. The guard keeps it only if it does.
+func (s *Split) StopAfterOneStep(present int) {
+	const text = "more executors may only wait for the same thing outside, so it grows by one step at a time."
+	s.StopAt(max(2*present, present+3), plugins.Finding{Reason: plugins.ExternalLimit, Text: text})
+}
+
 // Best is the busiest executor's part at the largest size.
 func (s Split) Best() float64 { return s.Busiest(s.Max) }

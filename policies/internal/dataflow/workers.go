@@ -19,7 +19,7 @@ func (p *Plan) SizeWorkers(cpu Needs, executors int) {
 	if p.Hosting != nil {
 		p.fitMachines(cpu, p.MayShrink())
 	}
-	p.limitWorkers(executors)
+	p.LimitWorkers(executors)
 }
 
 func (p *Plan) fitMachines(n Needs, mayShrink bool) {
@@ -40,8 +40,8 @@ func (p *Plan) fitMachines(n Needs, mayShrink bool) {
 	}
 }
 
-// limitWorkers keeps the workers within the operator's limits, as far as slots and executors allow.
-func (p *Plan) limitWorkers(executors int) {
+// LimitWorkers keeps the workers within the operator's limits, as far as slots and executors allow.
+func (p *Plan) LimitWorkers(executors int) {
 	present := len(p.Workers)
 	p.ToWorkers = min(p.Limits.Workers.Clamp(p.ToWorkers), executors, present+p.FreeSlots)
 	switch allowed := p.Limits.Workers.Clamp(present); {

@@ -16,12 +16,16 @@ import (
 const (
 	// removalDelay is short, since an extra worker is back within seconds.
 	removalDelay = time.Minute
-	// A machine is added to stay under the first share of the cores, and given up if that stays under the second.
-	addMachineAt, removeMachineAt = 0.85, 0.75
+	// usualCPUShare is how busy machines may be, unless the policy says otherwise.
+	usualCPUShare = 0.85
+	// keepMargin is the share of the cores that must stay spare, beyond the headroom, for a machine to be given up.
+	keepMargin = 0.03
 )
 
 // extraWorkerSizer gives a topology the extra workers that its widths, its keys and its CPU take.
 type extraWorkerSizer struct {
+	// busy is the share of the machines' cores that may be used, and factor the multiple of the load to provide for.
+	busy, factor float64
 	// tooManySince is zero unless fewer would do, and most is the most that were needed since.
 	tooManySince time.Time
 	most         int
@@ -44,7 +48,7 @@ func (s *extraWorkerSizer) fit(t *instrumentation.Topology, c Cluster, now time.
 	if forKeys, why := workersForKeys(t); forKeys > needed {
 		needed, cause = forKeys, why
 	}
-	forCPU, toKeep, cores := workersForCPU(t, c)
+	forCPU, toKeep, cores := s.workersForCPU(t, c)
 	if forCPU > needed {
 		needed, cause = forCPU, fmt.Sprintf("for %.1f cores of work", cores)
 	}
@@ -83,13 +87,17 @@ func workersForWidths(t *instrumentation.Topology, proposed []instrumentation.Ta
 
 // workersForCPU returns the extra workers that the demand's cores call for, and those that are worth keeping.
 // The scheduler gives each a machine of its own while there are any.
-func workersForCPU(t *instrumentation.Topology, c Cluster) (needed, toKeep int, cores float64) {
+func (s *extraWorkerSizer) workersForCPU(t *instrumentation.Topology, c Cluster) (needed, toKeep int, cores float64) {
 	h := FindHosting(t, c, false)
 	spreadsCPU := func(stage instrumentation.Component) bool { return stage.IsSpread() && busyCPU(&stage) > 0 }
 	if h == nil || !slices.ContainsFunc(t.Components, spreadsCPU) {
 		return 0, 0, 0
 	}
-	cores = h.CoresAt(t, demandFactor(t))
+	cores = h.CoresAt(t, cmp.Or(s.factor, demandFactor(t)))
+	addMachineAt, removeMachineAt := usualCPUShare, usualCPUShare-0.1
+	if s.busy > 0 {
+		addMachineAt, removeMachineAt = s.busy, s.busy-keepMargin
+	}
 	baseMachines := map[int]bool{}
 	for _, w := range t.Workers {
 		if !w.Extra {

@@ -102,6 +102,27 @@ type Hosting struct {
 	maxWorkers int
 	// Network is CPU outside the executors that grows with the load, and Fixed the rest.
 	Network, Fixed float64
+	// own is its use of each machine that it is on.
+	own []machineUse
+}
+
+// machineUse is the cores open to a topology on one machine, and those that it takes in all, and for its tuples.
+type machineUse struct{ room, total, busy float64 }
+
+// Fullest returns how much of its usable cores the topology's tuples take on the machine where that is most.
+func (h *Hosting) Fullest(usable float64) (share float64) {
+	for _, m := range h.own {
+		share = max(share, m.busy/max(usable*m.room-(m.total-m.busy), 1e-9))
+	}
+	return share
+}
+
+// CoresOf returns the CPU that the topology could get of so many machines.
+func (h *Hosting) CoresOf(machines int) (total float64) {
+	for _, room := range h.room[:min(machines, len(h.room))] {
+		total += room
+	}
+	return total
 }
 
 // CoresAt returns the cores that a topology takes at so many times its present rate.
@@ -126,7 +147,9 @@ func FindHosting(t *instrumentation.Topology, c Cluster, slowed bool) *Hosting {
 	if isElastic {
 		h.maxWorkers = min(h.maxWorkers, t.BaseWorkers()+t.Elastic.Max)
 	}
-	own, nodes := map[int]float64{}, map[string]bool{}
+	// Polling gives way to work, and so counts as neither.
+	own, busy, polling := map[int]float64{}, map[int]float64{}, map[int]float64{}
+	nodes, machineOf := map[string]bool{}, make(map[string]int, len(t.Workers))
 	for _, w := range t.Workers {
 		cpu, measured := w.CPU.Get()
 		m, listed := c.machineOf[w.Node]
@@ -134,7 +157,8 @@ func FindHosting(t *instrumentation.Topology, c Cluster, slowed bool) *Hosting {
 			return nil
 		}
 		own[m] += cpu
-		nodes[w.Node] = true
+		busy[m] += w.Deserializing.Or(0)
+		nodes[w.Node], machineOf[w.ID] = true, m
 		h.Fixed += cpu
 		h.Network += w.Deserializing.Or(0)
 	}
@@ -145,6 +169,9 @@ func FindHosting(t *instrumentation.Topology, c Cluster, slowed bool) *Hosting {
 		for _, e := range component.Executors {
 			if e.Reading != nil {
 				h.Fixed -= e.Reading.CPU.Or(0)
+				polled := min(e.Reading.PollingCPU.Or(0), e.Reading.CPU.Or(0))
+				busy[machineOf[e.Worker]] += e.Reading.CPU.Or(0) - polled
+				polling[machineOf[e.Worker]] += polled
 			}
 		}
 	}
@@ -160,6 +187,7 @@ func FindHosting(t *instrumentation.Topology, c Cluster, slowed bool) *Hosting {
 				room += unused.take(m, m.cores-m.used)
 			}
 			h.room = append(h.room, room)
+			h.own = append(h.own, machineUse{room, max(cpu-polling[i], busy[i]), busy[i]})
 			h.Whole += all.take(m, m.cores)
 			typical += m.cores / float64(h.Present)
 		}
@@ -184,12 +212,7 @@ func FindHosting(t *instrumentation.Topology, c Cluster, slowed bool) *Hosting {
 }
 
 // Cores returns all the CPU that the topology could get.
-func (h *Hosting) Cores() (total float64) {
-	for _, room := range h.room {
-		total += room
-	}
-	return total
-}
+func (h *Hosting) Cores() float64 { return h.CoresOf(len(h.room)) }
 
 // Fit returns the fewest machines with that many cores, or all there are.
 func (h *Hosting) Fit(cores float64) int {

@@ -63,6 +63,12 @@ func recordSubmitted(t *Topology) {
 	if !stored.Submitted.Known() {
 		stored.Submitted = submittedSizes(t)
 	}
+	t.Submitted = instrumentation.Size{Workers: stored.Submitted.Workers}
+	for i := range t.Components {
+		if c := &t.Components[i]; c.Role == instrumentation.Spout || c.Role == instrumentation.Bolt {
+			t.Submitted.Executors += stored.Submitted.Executors[c.Name]
+		}
+	}
 	for _, a := range t.Record.Actions {
 		if a.Deployment == t.ID && targets.Has(a.Targets, instrumentation.Setting) {
 			settings := targets.Only(a.Targets, targets.Of(instrumentation.Setting))

@@ -39,6 +39,8 @@ func (c Case) findCause(after health.Sample, grown []instrumentation.Target) cau
 	case nodeWithoutCore(c.Topology, c.Nodes, busiest) != "":
 		return cause{
 			reason: plugins.Throttled, text: fmt.Sprintf("%s waits for a core on a machine that has none idle", name),
+			// Still more workers may take enough off that machine.
+			largerMayHelp: slices.ContainsFunc(grown, targets.IsWorkers),
 		}
 	case !saturated:
 		return cause{

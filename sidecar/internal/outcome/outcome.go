@@ -101,6 +101,8 @@ func (c Case) reversal(harm string, run []health.Sample) Verdict {
 		Text:        text,
 		Fingerprint: c.Topology.Fingerprint,
 		Tried:       shrunk,
+		// No worker crashed, so a size in between is safe to try.
+		LargerMayHelp: true,
 	}
 	if now, known := c.Trend.Recent(); known && now.Gauged {
 		block.Load = now.Load
@@ -132,6 +134,9 @@ func (c Case) harm(run []health.Sample, after health.Sample) string {
 		}
 		return ""
 	}
+	if c.isWarmingUp(run) {
+		return ""
+	}
 	needed := after.Load
 	if !after.Gauged {
 		needed = c.Before.Throughput / realGain
@@ -146,6 +151,15 @@ func (c Case) harm(run []health.Sample, after health.Sample) string {
 		return ""
 	}
 	return fmt.Sprintf("it gets through %.0f/s of %.0f/s", after.Throughput, max(after.Load, needed))
+}
+
+// isWarmingUp reports whether workers that have just started still get through more with each reading, and the goal
+// leaves time to wait for them.
+func (c Case) isWarmingUp(run []health.Sample) bool {
+	const longest, faster = 3 * time.Minute, 1.02
+	first, last := run[0], run[len(run)-1]
+	hasTime := c.Topology.Goal.BacklogAge == 0 || last.Wait < c.Topology.Goal.BacklogAge
+	return hasTime && c.Now.Sub(c.Resized) < longest && last.Throughput > faster*first.Throughput
 }
 
 func (c Case) shrinkIsToBlame(after health.Sample, grown, shrunk []instrumentation.Target) bool {

@@ -17,9 +17,6 @@ const (
 	Probation = health.LongMemory
 	// clearlyLess is the share of its former throughput below which a topology that is behind has been harmed.
 	clearlyLess = 0.85
-	// Without a goal, a shrink may not multiply p99 by maxLatencyFactor. A rise of under minLatencyRise is noise.
-	maxLatencyFactor = 2
-	minLatencyRise   = 10 * time.Millisecond
 	// sameLoad is how far the load may rise before it explains a longer latency by itself.
 	sameLoad = 1.25
 )
@@ -63,7 +60,7 @@ func multipliesLatency(before health.Sample, run []health.Sample) string {
 	n := len(run)
 	p99 := min(run[n-1].P99, run[n-2].P99)
 	loadRose := run[n-1].Load > sameLoad*before.Load
-	if loadRose || before.P99 == 0 || p99 <= max(maxLatencyFactor*before.P99, before.P99+minLatencyRise) {
+	if loadRose || before.P99 == 0 || p99 <= health.TolerableP99(max(before.P99, before.UsualP99)) {
 		return ""
 	}
 	const precision = 100 * time.Microsecond
@@ -78,7 +75,7 @@ func (c Case) Slowdown() (v Verdict, found bool) {
 		return Verdict{}, false
 	}
 	harm := CarriesLess(*c.Before, run)
-	if harm == "" {
+	if harm == "" || c.isWarmingUp(run) {
 		return Verdict{}, false
 	}
 	after := health.Typical(run)

@@ -22,6 +22,7 @@ const (
 	// A block ends in time, as its cause may have been fixed without any reading showing that.
 	blockLifetime      = 7 * 24 * time.Hour
 	shortBlockLifetime = 24 * time.Hour
+	liveBlockLifetime  = 30 * time.Minute
 	// catchUpTime is how long the backlog of an undo may pass for more load.
 	catchUpTime = 10 * time.Minute
 )
@@ -64,10 +65,11 @@ func (b BlockedAction) Expired(now time.Time, t *instrumentation.Topology, trend
 		return true
 	case b.Crashed:
 		return false
-	case now.Sub(b.At) > blockLifetime:
-		return true
 	case b.ignoresLoad():
 		return now.Sub(b.At) > shortBlockLifetime
+	}
+	if lifetime, _ := b.lifetime(); now.Sub(b.At) > lifetime {
+		return true
 	}
 	run := trend.Run(5)
 	if !b.isOfGrowth() || len(run) < 3 {
@@ -85,6 +87,18 @@ func (b BlockedAction) Expired(now time.Time, t *instrumentation.Topology, trend
 	return s.Load > muchMoreLoad*b.Load && (s.Gauged || caughtUp) ||
 		limitMoved && caughtUp && (b.Behind || !s.Behind) ||
 		s.Behind && atBounds && rate < MuchSlower*b.Throughput
+}
+
+// lifetime is how long a block lasts at most. What did no harm that a rollback had to end is tried again sooner,
+// and soonest if it restarts nothing.
+func (b BlockedAction) lifetime() (_ time.Duration, words string) {
+	switch {
+	case b.Reason == plugins.RolledBack:
+		return blockLifetime, "a week"
+	case targets.Disruption(b.Tried).Restarts():
+		return shortBlockLifetime, "a day"
+	}
+	return liveBlockLifetime, "half an hour"
 }
 
 // RateIn returns the rate of the stage that set the pace, or without one the topology's throughput.
@@ -147,15 +161,16 @@ func (b BlockedAction) Until() string {
 	if b.ignoresLoad() {
 		return "It is not tried again for a day."
 	}
-	if !b.isOfGrowth() && b.Load == 0 {
-		return "It is not tried again for a week."
+	_, lifetime := b.lifetime()
+	text := "It is not tried again for " + lifetime
+	switch {
+	case !b.isOfGrowth() && b.Load == 0:
+		return text + "."
+	case !b.isOfGrowth():
+		return fmt.Sprintf("%s, unless the load is below %.0f/s.", text, lessLoad*b.Load)
+	case b.Reason == plugins.RolledBack:
+		return fmt.Sprintf("%s, unless the load passes %.0f/s.", text, muchMoreLoad*b.Load)
 	}
-	if !b.isOfGrowth() {
-		return fmt.Sprintf("It is not tried again until the load is below %.0f/s.", lessLoad*b.Load)
-	}
-	if b.Reason == plugins.RolledBack {
-		return fmt.Sprintf("It is not tried again until the load passes %.0f/s.", muchMoreLoad*b.Load)
-	}
-	const text = "It is not tried again until %s gets through %.0f/s, or the load passes %.0f/s."
-	return fmt.Sprintf(text, cmp.Or(b.Stage, "it"), moreThroughput*b.Throughput, muchMoreLoad*b.Load)
+	return fmt.Sprintf("%s, unless %s gets through %.0f/s, or the load passes %.0f/s.",
+		text, cmp.Or(b.Stage, "it"), moreThroughput*b.Throughput, muchMoreLoad*b.Load)
 }

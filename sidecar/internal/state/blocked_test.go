@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
+	"github.com/weir-sidecar/weir/plugins"
 )
 
 var (
@@ -13,6 +14,19 @@ var (
 	harmfulShrink = BlockedAction{At: epoch, Tried: targetList{resize("work", 4, 2)}, Load: 100}
 	crashedShrink = BlockedAction{At: epoch, Tried: harmfulShrink.Tried, Crashed: true}
 	foundNoPlace  = BlockedAction{At: epoch, Tried: uselessGrowth.Tried, LastsADay: true}
+	rolledBack    = BlockedAction{
+		At:         epoch,
+		Tried:      uselessGrowth.Tried,
+		Reason:     plugins.RolledBack,
+		Load:       100,
+		Throughput: 100,
+	}
+	uselessWidth = BlockedAction{
+		At:         epoch,
+		Tried:      targetList{{Knob: instrumentation.Width, Subject: "work", From: 2, To: 4}},
+		Load:       100,
+		Throughput: 100,
+	}
 	uselessReboot = BlockedAction{At: epoch, Tried: targetList{{Knob: instrumentation.Restart, Subject: "w", To: 1}}}
 )
 
@@ -38,8 +52,12 @@ func TestWhatEndsABlock(t *testing.T) {
 		newCode bool
 		want    bool
 	}{
-		"growth, at the same load":           {block: uselessGrowth, after: 7 * day, load: 109},
-		"growth, after a week":               {block: uselessGrowth, after: 7*day + time.Second, load: 100, want: true},
+		"growth, at the same load":           {block: uselessGrowth, after: day, load: 109},
+		"growth, after a day":                {block: uselessGrowth, after: day + time.Second, load: 100, want: true},
+		"a rollback, within a week":          {block: rolledBack, after: 7 * day, load: 100},
+		"a rollback, after a week":           {block: rolledBack, after: 7*day + time.Second, load: 100, want: true},
+		"a width, within half an hour":       {block: uselessWidth, after: 30 * time.Minute, load: 100},
+		"a width, after half an hour":        {block: uselessWidth, after: 31 * time.Minute, load: 100, want: true},
 		"growth, with more throughput":       {block: uselessGrowth, after: time.Hour, load: 111, want: true},
 		"growth, while the undo catches up":  {block: uselessGrowth, after: 9 * time.Minute, load: 200},
 		"a shrink, with more load":           {block: harmfulShrink, after: day, load: 200},

@@ -2,6 +2,7 @@ package cycles
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -23,6 +24,9 @@ const (
 	byDay
 	byWeek
 )
+
+// recentSteps are those that show how lively a load is at present.
+const recentSteps = 4
 
 // spread is the usual size of an error, leaps aside: no margin would cover those.
 type spread struct{ recent, lasting average }
@@ -161,18 +165,28 @@ func (e *ensemble) forecast(origin time.Time) *Forecast {
 	f.InAnHour = min(e.spreads[atHour].deviation(), float64(hour)*e.spreads[0].deviation())
 	f.InSixHours = min(max(e.spreads[atSixHours].deviation(), f.InAnHour), math.Sqrt(6)*f.InAnHour)
 	now := len(e.logs) - 1
-	if now < 0 || !e.trusted() {
+	f.Measured = len(e.logs) >= recentSteps
+	if now < 0 {
+		return f
+	}
+	shares := e.shares(atHour, now)
+	hasCycle := e.trusted() && shares[byTrend] < 0.3
+	if moved, known := e.recentMovement(); known && !hasCycle && moved < f.InAnHour {
+		// What came before a calm spell was a disturbance, and says little of the hours ahead.
+		f.InAnHour, f.InSixHours = moved, min(f.InSixHours, math.Sqrt(6)*moved)
+		return f
+	}
+	if !e.trusted() {
 		return f
 	}
 	last := e.experts[byTrend].means[0]
-	shares := e.shares(atHour, now)
 	if math.IsNaN(e.logs[now]) {
 		last = 0
 		for n, x := range e.experts {
 			last += shares[n] * (*x.profile.at(now) + x.means[0])
 		}
 	}
-	f.Method, f.Cyclic = "the recent trend", shares[byTrend] < 0.3
+	f.Method, f.Cyclic = "the recent trend", hasCycle
 	if f.Cyclic && shares[byWeek] > shares[byDay] {
 		f.Method = "the weekly cycle"
 	} else if f.Cyclic {
@@ -194,6 +208,16 @@ func (e *ensemble) forecast(origin time.Time) *Forecast {
 		}
 	}
 	return f
+}
+
+// recentMovement returns how far the logarithm of the load would move in an hour, at the pace of the last few steps.
+func (e *ensemble) recentMovement() (_ float64, known bool) {
+	if len(e.logs) < recentSteps {
+		return 0, false
+	}
+	latest := e.logs[len(e.logs)-recentSteps:]
+	moved := (slices.Max(latest) - slices.Min(latest)) * float64(hour) / (recentSteps - 1)
+	return moved, !math.IsNaN(moved)
 }
 
 // predict uses one lead's weights for another. It also returns how much of a surprise now would be left by then.

@@ -12,6 +12,8 @@ type Forecast struct {
 	Cyclic bool
 	// InAnHour and InSixHours are the deviations of the logarithm of the load plus Floor, so far ahead.
 	InAnHour, InSixHours, Floor float64
+	// Measured is false while the history is too short for those to be more than a guess.
+	Measured bool
 	// JumpsPerDay is how often the load leaps far beyond that.
 	JumpsPerDay float64
 
@@ -35,14 +37,17 @@ func (f *Forecast) From(now time.Time, level float64) Path {
 	if f.logs == nil {
 		return p
 	}
-	// If the load jumps within a step, the step's mean does not show the load at this moment.
-	const leap = 0.3
 	since, seen := now.Sub(f.origin), math.Log(level+f.Floor)
-	before := along(f.logs, since-Step)
-	after := along(f.logs, since+Step)
 	p.Surprise = seen - along(f.logs, since)
-	if f.Cyclic && math.Abs(after-before) > leap+0.1*math.Abs(p.Surprise) && isSharp(f.logs, since) {
-		p.Surprise = seen - min(max(seen, min(before, after)), max(before, after))
+	// A leap that comes a little early or late is the one that was forecast, and no surprise on top of it.
+	const leap = 0.3
+	before, after := along(f.logs, since-2*Step), along(f.logs, since+2*Step)
+	lowest, highest := min(before, after), max(before, after)
+	for at := since - Step; at <= since+Step; at += Step / 2 {
+		lowest, highest = min(lowest, along(f.logs, at)), max(highest, along(f.logs, at))
+	}
+	if f.Cyclic && highest-lowest > leap && isSharp(f.logs, since) {
+		p.Surprise = seen - min(max(seen, lowest), highest)
 	}
 	return p
 }
@@ -50,7 +55,7 @@ func (f *Forecast) From(now time.Time, level float64) Path {
 // isSharp tells a leap from a steep slope, which goes on as it was.
 func isSharp(logs []float64, since time.Duration) bool {
 	const bend = 0.2
-	for _, at := range []time.Duration{since, since + Step} {
+	for _, at := range []time.Duration{since, since + Step, since + 2*Step} {
 		if at >= Step && math.Abs(along(logs, at+Step)-2*along(logs, at)+along(logs, at-Step)) > bend {
 			return true
 		}

@@ -12,8 +12,9 @@ import (
 // Candidate is one choice of sizes.
 type Candidate struct {
 	// Capacity is the load that it carries.
-	Capacity  float64
-	Executors int
+	Capacity float64
+	// Cost is that of an hour.
+	Cost float64
 }
 
 // Step is a span of the horizon.
@@ -22,7 +23,7 @@ type Step struct {
 	// Peak is the load that must be carried throughout, and Entry the one that a restart at its start must
 	// be sized for.
 	Peak, Entry float64
-	// Price is that of a restart, in executor-hours.
+	// Price is that of a restart.
 	Price float64
 }
 
@@ -109,10 +110,10 @@ func (s *Solver) weigh(p *Problem, t, e int, errs *walk) {
 	}
 	open := row[first:]
 	for i, r := range p.Candidates[first:] {
-		open[i] = float32(step.Hours * float64(r.Executors))
+		open[i] = float32(step.Hours * r.Cost)
 	}
 	present := &row[s.sizes-1]
-	*present = float32(step.Hours * float64(p.Present.Executors))
+	*present = float32(step.Hours * p.Present.Cost)
 	for _, move := range errs.moves(step.Hours)[e] {
 		next := s.value[move.to*s.sizes+first:][:len(open)]
 		for i, value := range next {

@@ -9,7 +9,7 @@ import (
 
 func ladder(n int) (candidates []Candidate) {
 	for size := 1; size <= n; size++ {
-		candidates = append(candidates, Candidate{float64(size), size})
+		candidates = append(candidates, Candidate{float64(size), float64(size)})
 	}
 	return candidates
 }
@@ -34,7 +34,7 @@ func TestWithoutErrorsThePlanIsTheCheapestThereIs(t *testing.T) {
 	random, solver := rand.New(rand.NewPCG(1, 2)), &Solver{}
 	for range 200 {
 		size := 1 + random.IntN(5)
-		p := Problem{Candidates: ladder(5), Present: Candidate{float64(size), size}, Lasting: 0.5}
+		p := Problem{Candidates: ladder(5), Present: Candidate{float64(size), float64(size)}, Lasting: 0.5}
 		for range 6 {
 			p.Steps = append(p.Steps, Step{Hours: 1, Peak: float64(1 + random.IntN(5)), Price: 5 * random.Float64()})
 		}
