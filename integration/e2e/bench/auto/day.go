@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,54 +18,51 @@ import (
 const (
 	// One day of the taxi trace is played in dayLength, and peaks at about 400 tweets a second.
 	dayLength, dayScale = 12 * time.Minute, 0.015
-	// At 25 ms a tweet that is 10.2 executors' worth. The fixed size leaves a sixth to spare.
-	fixedSize, spareSize = 12, 16
-	bound                = 250 * time.Millisecond
+	// At 25 ms a tweet that is 10.2 executors' worth. A worker has four, so the peak takes three workers.
+	peakWorkers, perWorker = 3, 4
+	bound                  = 250 * time.Millisecond
 )
 
 // entrant is one copy of the topology. Its figures are from Weir's probe.
 type entrant struct {
 	name, entry string
 	// A cycle is missed if its p99 is over the bound or unknown, or input waits for over two seconds.
-	cycles, missed, executors float64
-	restarts                  int
+	cycles, missed, workers float64
+	restarts                int
 }
 
 func (e *entrant) held() float64 { return 1 - e.missed/e.cycles }
 
 func (e *entrant) String() string {
-	return fmt.Sprintf("held %.1f%%, %.2f executors, %d restarts", 100*e.held(), e.executors/e.cycles, e.restarts)
+	return fmt.Sprintf(
+		"held %.1f%%, %.1f worker-hours a day, %d restarts",
+		100*e.held(),
+		24*e.workers/e.cycles,
+		e.restarts,
+	)
 }
 
-// realDay gives the policies widths. In so short a day, one restart would take the whole 1% that may be missed.
+// realDay gives the policy extra workers. In so short a day, one restart would take the whole 1% that may be missed.
 func (b *bench) realDay(ctx context.Context, r *rig.Rig) error {
-	entry := func(policy string) string {
-		return fmt.Sprintf(
-			"policy: %s, mode: apply, stateless: [count, rank], drain: 1s, goal: {latency: {p99: %s}}, "+
-				"limits: {shrink_delay: 10s, settle: 10s}",
-			policy,
-			bound,
-		)
-	}
-	own := &entrant{name: "auto", entry: entry("auto")}
-	other := &entrant{name: "ds2", entry: entry("ds2")}
+	own := &entrant{name: "auto", entry: fmt.Sprintf("mode: apply, stateless: [count, rank], drain: 1s, "+
+		"goal: {latency: {p99: %s}}, limits: {shrink_delay: 10s, settle: 10s}", bound)}
 	fixed := &entrant{name: "fixed"}
-	if err := b.play(ctx, r, "day", own, other, fixed); err != nil {
+	if err := b.play(ctx, r, "day", own, fixed); err != nil {
 		return err
 	}
-	b.Judge("a real day", own.String(), "ds2: "+other.String(), "held 99%", own.held() >= 0.99)
-	b.Report("  fixed at the peak", "", fixed.String())
+	b.Judge("a real day", own.String(), "fixed for the peak: "+fixed.String(), "held 99%", own.held() >= 0.99)
 	return nil
 }
 
 func (e *entrant) submit(ctx context.Context, r *rig.Rig, topic string) error {
 	flags := fmt.Sprintf("--topic %s --extract-wait 25ms --count-wait 100us --max-pending 1000", topic)
-	// With Storm's polling, the idle executors of three topologies would fill both cores.
+	// With Storm's polling, the idle executors of two topologies would fill both cores.
 	settings := map[string]any{"topology.bolt.wait.progressive.level2.count": 0}
 	if e.entry != "" {
-		settings["weir.spare.executors"], settings["weir.spare.components"] = spareSize, []string{"extract"}
+		settings["weir.elastic.workers"], settings["weir.spare.components"] = peakWorkers-1, []string{"extract"}
+		settings["weir.spare.executors"] = peakWorkers * perWorker
 	} else {
-		flags += fmt.Sprintf(" --extract-executors %d --extract-tasks 120", fixedSize)
+		flags += fmt.Sprintf(" --extract-executors %d --workers %d", peakWorkers*perWorker, peakWorkers)
 	}
 	_, err := r.Submit(ctx, rig.Sample{
 		Name: e.name, Class: samples.Hashtags, Flags: strings.Fields(flags), Settings: settings,
@@ -102,8 +98,8 @@ func (b *bench) play(ctx context.Context, r *rig.Rig, topic string, entrants ...
 		return err
 	}
 	producer, err := r.Produce(
-		fmt.Sprintf("--topic %s --trace %s --skip %s --scale %v --speed %d",
-			topic, filepath.Join(b.traces, "nyc_taxi.csv"), 2*week, dayScale, day/dayLength),
+		fmt.Sprintf("--topic %s --trace %s --step %s --skip %s --scale %v --speed %d",
+			topic, filepath.Join(b.traces, taxi.file), taxi.step, 2*week, dayScale, day/dayLength),
 	)
 	if err != nil {
 		return err
@@ -130,11 +126,7 @@ func (b *bench) play(ctx context.Context, r *rig.Rig, topic string, entrants ...
 }
 
 func (e *entrant) see(t api.Topology) {
-	for _, c := range t.Components {
-		if c.Name == "extract" {
-			e.executors += float64(cmp.Or(c.Width, c.Executors))
-		}
-	}
+	e.workers += float64(len(t.Workers))
 	e.cycles++
 	if t.P99.Or(math.Inf(1)) > float64(bound.Milliseconds()) || t.BacklogAge.Or(0) > 2 {
 		e.missed++

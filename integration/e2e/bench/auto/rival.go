@@ -1,30 +1,31 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
-	"runtime"
-	"slices"
+	"time"
 
-	"github.com/sourcegraph/conc/pool"
-
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/flink"
+	"github.com/weir-sidecar/weir/integration/sim"
 )
 
-// rival runs Flink's autoscaler, with no guard in its way.
+// rival runs Flink's autoscaler, with no guard in its way, and no tasks to round its sizes to.
 type rival struct {
 	// file, unless empty, keeps the results, which are by course and setting.
 	file    string
 	results map[string]score
+	// searches is how many further settings are tried on each course.
+	searches int
 }
 
-func newRival(file string) (*rival, error) {
-	r := &rival{file: file, results: map[string]score{}}
+func newRival(file string, searches int) (*rival, error) {
+	r := &rival{file: file, results: map[string]score{}, searches: searches}
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return r, nil
@@ -34,85 +35,82 @@ func newRival(file string) (*rival, error) {
 	return r, json.Unmarshal(data, &r.results)
 }
 
-// run returns the score of each setting of the grid, the defaults first.
-func (r *rival) run(c *course) ([]score, error) {
-	grid := flink.Grid()
-	scores, key := make([]score, len(grid)), func(i int) string {
-		return fmt.Sprint(c.name, c.from, c.length, c.warmUp, c.interval, c.scale, c.contention, grid[i])
+// run returns the score of each setting that was tried, the defaults first. It searches for the least loss.
+func (r *rival) run(c *course, loss func(score) float64) (scores []score, err error) {
+	autoscaler, err := flink.Start(".")
+	if err != nil {
+		return nil, err
 	}
-	open := make(chan int, len(grid))
-	for i := range grid {
-		scores[i] = r.results[key(i)]
-		if scores[i].Name == "" {
-			open <- i
+	defer func() { err = errors.Join(err, autoscaler.Close()) }()
+	work, _ := c.work()
+	err = flink.Search(pause, r.searches, func(s flink.Setting) (float64, error) {
+		key := fmt.Sprint(c.name, work, s)
+		if _, known := r.results[key]; !known {
+			result, err := c.runFlink(autoscaler, s)
+			if err = errors.Join(err, r.keep(key, result)); err != nil {
+				return 0, fmt.Errorf("%s with %s: %w", c.name, s.Name, err)
+			}
 		}
+		scores = append(scores, r.results[key])
+		return loss(r.results[key]), nil
+	})
+	return scores, err
+}
+
+func (r *rival) keep(key string, s score) error {
+	if s.Name == "" {
+		return nil
 	}
-	close(open)
-	workers := pool.New().WithErrors()
-	for range min(runtime.GOMAXPROCS(0), len(open)) {
-		workers.Go(func() (err error) {
-			autoscaler, err := flink.Start(".")
-			if err != nil {
-				return err
-			}
-			defer func() { err = errors.Join(err, autoscaler.Close()) }()
-			for i := range open {
-				engine := c.engine()
-				length := c.warmUp + c.length
-				if err := flink.Run(context.Background(), autoscaler, engine, length, grid[i].Keys); err != nil {
-					return fmt.Errorf("%s with %s: %w", c.name, grid[i].Name, err)
-				}
-				s := engine.Scores()["job"]
-				scores[i] = score{grid[i].Name, s.ExecutorHours, float64(s.Restarts), s.Violation}
-			}
-			return nil
-		})
-	}
-	if err := workers.Wait(); err != nil || r.file == "" {
-		return scores, err
-	}
-	for i, s := range scores {
-		r.results[key(i)] = s
+	r.results[key] = s
+	if r.file == "" {
+		return nil
 	}
 	data, err := json.Marshal(r.results)
-	return scores, errors.Join(err, os.WriteFile(r.file, data, 0o600))
+	return errors.Join(err, os.WriteFile(r.file, data, 0o600))
 }
 
-// frontier is the lower convex hull of cost over restarts. It credits the rival with any mix of two settings.
-type frontier []score
-
-func frontierOf(scores []score) (hull frontier) {
-	for _, s := range slices.SortedFunc(slices.Values(scores), func(a, b score) int {
-		return cmp.Or(cmp.Compare(a.Restarts, b.Restarts), cmp.Compare(a.Hours, b.Hours))
-	}) {
-		if n := len(hull); n > 0 && s.Hours >= hull[n-1].Hours {
-			continue
+// runFlink charges the fewest machines whose cores carry what the main stage's executors can, as if they were
+// packed perfectly.
+func (c *course) runFlink(autoscaler *flink.Policy, setting flink.Setting) (score, error) {
+	engine, result := c.engine(), score{Name: setting.Name}
+	var executors int
+	charge := func(s instrumentation.Snapshot) {
+		if work := s.Topologies[0].Component("work"); work != nil && len(work.Executors) > 0 {
+			executors = len(work.Executors)
 		}
-		for n := len(hull); n >= 2 &&
-			hull[n-1].Hours >= between(hull[n-1].Restarts, hull[n-2].Restarts, s.Restarts,
-				hull[n-2].Hours, s.Hours); n-- {
-			hull = hull[:n-1]
+		if engine.Elapsed() > c.warmUp {
+			nodes := math.Ceil(float64(executors) * tupleCost.Seconds() / workCost.Seconds() / cores)
+			result.NodeHours += min(nodes, machines) * c.interval.Hours()
 		}
-		hull = append(hull, s)
 	}
-	return hull
+	if err := flink.Run(context.Background(), autoscaler, engine, c.warmUp+c.length, setting.Keys, charge); err != nil {
+		return score{}, err
+	}
+	s := engine.Scores()["job"]
+	result.Restarts, result.Missed = s.Restarts, s.Violation
+	return result, nil
 }
 
-func between(x, x0, x1, y0, y1 float64) float64 { return y0 + (y1-y0)*(x-x0)/(x1-x0) }
-
-// hoursAt is that of the nearest end for a number beyond the hull, and so is restartsAt.
-func (f frontier) hoursAt(restarts float64) float64 {
-	i := slices.IndexFunc(f, func(s score) bool { return s.Restarts >= restarts })
-	if i <= 0 {
-		return f[(i+len(f))%len(f)].Hours
+func (c *course) engine() *sim.Engine {
+	cluster := sim.Cluster{
+		Duration:     c.warmUp + c.length,
+		WarmUp:       c.warmUp,
+		Interval:     c.interval,
+		Seed:         1,
+		Noise:        noise,
+		RestartPause: pause,
 	}
-	return between(restarts, f[i-1].Restarts, f[i].Restarts, f[i-1].Hours, f[i].Hours)
-}
-
-func (f frontier) restartsAt(hours float64) float64 {
-	i := slices.IndexFunc(f, func(s score) bool { return s.Hours <= hours })
-	if i <= 0 {
-		return f[(i+len(f))%len(f)].Restarts
+	stage := func(name string, cost time.Duration, inputs ...string) sim.Component {
+		return sim.Component{
+			Name: name, Inputs: inputs, Executors: c.firstSize(cost), Cost: cost,
+			CPU: 1, Selectivity: 1, Grouping: sim.Grouping(instrumentation.Shuffle),
+		}
 	}
-	return between(hours, f[i-1].Hours, f[i].Hours, f[i-1].Restarts, f[i].Restarts)
+	job := sim.Topology{
+		Name: "job", Workers: 1, MaxPending: 1000, Load: c.rates, Goal: instrumentation.Goal{BacklogAge: maxBacklogAge},
+		Components: []sim.Component{
+			stage("source", sourceCost), stage("work", workCost, "source"), stage("count", countCost, "work"),
+		},
+	}
+	return sim.New(cluster, []sim.Topology{job}, time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC))
 }

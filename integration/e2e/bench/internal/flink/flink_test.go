@@ -81,7 +81,7 @@ func TestItScalesUpAndDown(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			engine := surge(c.grouping, c.tasks)
-			if err := Run(t.Context(), p, engine, c.until, settings); err != nil {
+			if err := Run(t.Context(), p, engine, c.until, settings, func(instrumentation.Snapshot) {}); err != nil {
 				t.Fatal(err)
 			}
 			if got := engine.Scores()["surge"].Executors["work"]; got != c.want {
@@ -99,7 +99,8 @@ func TestFaultsAreErrors(t *testing.T) {
 		{"metrics.window", "1m\nclose", "line break"},
 		{"memory.tuning.enabled", "true", "AutoscalerError"},
 	} {
-		err := Run(t.Context(), p, surge(instrumentation.Shuffle, 0), time.Hour, map[string]string{c.key: c.value})
+		err := Run(t.Context(), p, surge(instrumentation.Shuffle, 0), time.Hour, map[string]string{c.key: c.value},
+			func(instrumentation.Snapshot) {})
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s=%q gave %v, want %q", c.key, c.value, err, c.want)
 		}
@@ -109,7 +110,7 @@ func TestFaultsAreErrors(t *testing.T) {
 func TestFlinkAcceptsTheGrid(t *testing.T) {
 	p := started(t)
 	names := map[string]bool{}
-	for _, s := range Grid() {
+	for _, s := range Grid(30 * time.Second) {
 		if faults := p.CheckOptions(instrumentation.Options{settingsOption: s.Keys}); len(faults) > 0 {
 			t.Errorf("%s: %v", s.Name, faults)
 		}

@@ -12,8 +12,11 @@ import (
 )
 
 // Run has the autoscaler steer the simulator, with no guard in its way, until the engine's
-// clock shows duration. It remembers nothing of earlier runs.
-func Run(ctx context.Context, p *Policy, engine *sim.Engine, duration time.Duration, settings map[string]string) error {
+// clock shows duration. It remembers nothing of earlier runs. Each snapshot is first shown to observe.
+func Run(
+	ctx context.Context, p *Policy, engine *sim.Engine, duration time.Duration, settings map[string]string,
+	observe func(instrumentation.Snapshot),
+) error {
 	if err := p.forgetAllBut(nil); err != nil {
 		return err
 	}
@@ -23,6 +26,7 @@ func Run(ctx context.Context, p *Policy, engine *sim.Engine, duration time.Durat
 		if err != nil {
 			return err
 		}
+		observe(snapshot)
 		for i := range snapshot.Topologies {
 			snapshot.Topologies[i].Options = options
 		}

@@ -26,6 +26,8 @@ type Run struct {
 	Violation     float64 `json:"violation_seconds"`
 	Utilization   float64
 	ExecutorHours float64 `json:"executor_hours"`
+	NodeHours     float64 `json:"node_hours"`
+	Stopped       float64 `json:"stopped_seconds"`
 	Classes       map[string]Class
 	Topologies    map[string]struct {
 		Restarts  int
