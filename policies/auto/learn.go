@@ -144,7 +144,10 @@ func (l *learner) measure(i int, c *curve) (p point, usable bool) {
 	case p.Cost*mean.Input*share < busyEnough:
 		// The overhead makes this an upper bound.
 		p.Cost = min(p.Cost, believed)
-	case l.cold && !l.stages[i].hasStraggler && p.CPU > known.CPU*max(1+costJump, believed/known.Cost):
+	case l.cold && l.stages[i].hasStraggler && p.CPU > known.CPU:
+		// The slow executor counts, and the time that all of them lose to compiling does not.
+		p.Cost, p.CPU = max(min(p.Cost, believed), p.Cost*known.CPU/p.CPU), known.CPU
+	case l.cold && p.CPU > known.CPU*max(1+costJump, believed/known.Cost):
 		// So does code that has not been compiled yet.
 		p.Cost, p.CPU = min(p.Cost, believed), known.CPU
 	case l.machineFull && p.CPU > computes*believed:

@@ -83,7 +83,8 @@ func Evaluate(c Case) (v Verdict, reached bool) {
 		// Latency shows only once the restart's own backlog is gone.
 		return unjudged, late
 	case len(grown) > 0 && c.Kind == plugins.Corrective:
-		return c.judgeGrowth(after, grown), true
+		v = c.judgeGrowth(after, grown)
+		return v, len(v.Undo) == 0 || !c.isGettingFaster(run)
 	case len(shrunk) == 0:
 		return Verdict{Reason: plugins.Kept, Text: "It prepares for load to come, so no gain is asked of it."}, true
 	default:
@@ -153,13 +154,16 @@ func (c Case) harm(run []health.Sample, after health.Sample) string {
 	return fmt.Sprintf("it gets through %.0f/s of %.0f/s", after.Throughput, max(after.Load, needed))
 }
 
-// isWarmingUp reports whether workers that have just started still get through more with each reading, and the goal
-// leaves time to wait for them.
-func (c Case) isWarmingUp(run []health.Sample) bool {
+// isGettingFaster reports whether workers that have just started still get through more with each reading.
+func (c Case) isGettingFaster(run []health.Sample) bool {
 	const longest, faster = 3 * time.Minute, 1.02
-	first, last := run[0], run[len(run)-1]
-	hasTime := c.Topology.Goal.BacklogAge == 0 || last.Wait < c.Topology.Goal.BacklogAge
-	return hasTime && c.Now.Sub(c.Resized) < longest && last.Throughput > faster*first.Throughput
+	return c.Now.Sub(c.Resized) < longest && run[len(run)-1].Throughput > faster*run[0].Throughput
+}
+
+// isWarmingUp reports whether they do, and the goal leaves time to wait for them.
+func (c Case) isWarmingUp(run []health.Sample) bool {
+	allowed := c.Topology.Goal.BacklogAge
+	return c.isGettingFaster(run) && (allowed == 0 || run[len(run)-1].Wait < allowed)
 }
 
 func (c Case) shrinkIsToBlame(after health.Sample, grown, shrunk []instrumentation.Target) bool {

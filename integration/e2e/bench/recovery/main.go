@@ -31,7 +31,7 @@ func (r result) hasRecovered() bool { return r.HasRecovered(r.auto, r.least) }
 func (r result) isUnbeaten() bool   { return !r.ds2.Beats(r.auto) }
 
 func main() {
-	first := flag.Int("first", 10_000, "the first seed; the policies' constants were chosen on those below 1,000")
+	first := flag.Int("first", 20_000, "the first seed; the policies were tuned on lower ones")
 	count := flag.Int("count", 500, "how many scenarios to run")
 	verbose := flag.Bool("v", false, "print each decision of auto, and the scenario")
 	flag.Parse()
