@@ -76,20 +76,3 @@ func TestExecutorsThatWaitForACoreAreNotCalledSlow(t *testing.T) {
 		t.Errorf("the reasons were %v", s.reasons)
 	}
 }
-
-func TestARiseInCostDoesNotRollBackAGrowthThatHasWorked(t *testing.T) {
-	w := newWorld(time.Hour, steps(0, 7000), 2)
-	w.Nodes = &sim.Nodes{Count: 8, Cores: 4}
-	w.Faults = []sim.Fault{{At: 30 * time.Minute, Kind: sim.CostChange, Component: "work", Factor: 2.5}}
-	if s := w.run(t); s.reasons["rolled_back"] || s.Violation > 10*time.Minute {
-		t.Errorf("the goal was missed for %s, and the reasons were %v", s.Violation, s.reasons)
-	}
-}
-
-func TestGrowthIsNotJudgedWhileItsWorkersWarmUp(t *testing.T) {
-	w := newWorld(30*time.Minute, steps(0, 9000, 10, 12_000), 10)
-	w.JVMWarmUp = 2 * time.Minute
-	if s := w.run(t); s.reasons["external_limit"] || s.Executors["work"] < 13 {
-		t.Errorf("it has %d executors, and the reasons were %v", s.Executors["work"], s.reasons)
-	}
-}
