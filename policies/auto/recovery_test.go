@@ -69,9 +69,12 @@ func TestALoadThatWandersDoesNotPutAShrinkOffForEver(t *testing.T) {
 }
 
 func TestExecutorsThatWaitForACoreAreNotCalledSlow(t *testing.T) {
-	w := newWorld(10*time.Minute, steps(0, 10_800), 40)
-	w.Nodes, w.jobs[0].Workers, w.entry.Goal.BacklogAge = &sim.Nodes{Count: 8, Cores: 4}, 3, 10*time.Minute
-	w.jobs[0].Components[0].Cost, w.work().Tasks = 100*time.Microsecond, 40
+	// Its executors do not divide evenly, so one machine is full before the others.
+	load := steps(0, 24_000, 30, 28_000)
+	load.Interpolate = true
+	w := newWorld(30*time.Minute, load, 72)
+	w.Nodes, w.work().Tasks = &sim.Nodes{Count: 12, Cores: 4}, 72
+	w.jobs[0].Workers, w.entry.Goal.BacklogAge = 7, 10*time.Minute
 	if s := w.run(t); s.reasons["slow_instance"] || !s.reasons["within_goal"] {
 		t.Errorf("the reasons were %v", s.reasons)
 	}
