@@ -21,8 +21,9 @@ const (
 	pendingKey = "topology.max.spout.pending"
 	// revisionKey goes with each override, and has its time in ms. Probes report the one that their worker has.
 	revisionKey = "weir.settings.revision"
-	// revisionTimeout is how long supervisors may take to restart the workers with new settings.
-	revisionTimeout = 5 * time.Minute
+	// revisionTimeout is how long a topology counts as restarting while a worker has its former settings. It outlasts
+	// the wait for a change, which must fail: a supervisor never restarts a worker that it launched during the download.
+	revisionTimeout = 10 * time.Minute
 	maxTunables     = 200
 )
 

@@ -102,6 +102,8 @@ func TestItRestartsUntilTheWorkersHaveTheSettings(t *testing.T) {
 	after := c.look()
 	same(t, "after", after.Setting(batchKey).Value, 2)
 	same(t, "with no worker heard", after.Phase, instrumentation.Restarting)
-	c.clock = c.clock.Add(revisionTimeout + time.Second)
+	c.clock = c.clock.Add(6 * time.Minute)
+	same(t, "when the change has timed out", c.look().Phase, instrumentation.Restarting)
+	c.clock = c.clock.Add(revisionTimeout)
 	same(t, "in the end", c.look().Phase, instrumentation.Running)
 }
