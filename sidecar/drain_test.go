@@ -113,7 +113,7 @@ func TestAPauseEndsADrain(t *testing.T) {
 	if <-drain.ended {
 		t.Error("the spouts stay closed")
 	}
-	eventually(t, "the action to end", func() bool { return b.sidecar.record("job").Pending() == nil })
+	eventually(t, "the action to end", func() bool { return !b.sidecar.hasPendingAction("job") })
 	b.wantChanges(0)
 	b.wantAction(instrumentation.Failed, "not_received", "paused", 0)
 }

@@ -114,6 +114,15 @@ func (s *stepped) record(name string) (r *state.Record) {
 	return r
 }
 
+// hasPendingAction may be asked while a drain ends.
+func (s *stepped) hasPendingAction(name string) (pending bool) {
+	check(s.t, s.sidecar.role.Host().Do(context.Background(), func(a loop.Access) error {
+		pending = a.Records().Topologies[name].Pending() != nil
+		return nil
+	}))
+	return pending
+}
+
 // inProcess is a test policy with no subprocess, for tests of many cycles.
 type inProcess struct{ plugins.Policy }
 
