@@ -22,7 +22,7 @@ const (
 	// revisionKey goes with each override, and has its time in ms. Probes report the one that their worker has.
 	revisionKey = "weir.settings.revision"
 	// revisionTimeout is how long a topology counts as restarting while a worker has its former settings. It outlasts
-	// the wait for a change, which must fail: a supervisor never restarts a worker that it launched during the download.
+	// the wait for a change, which must fail: a worker that was launched during their download is not restarted.
 	revisionTimeout = 10 * time.Minute
 	maxTunables     = 200
 )
