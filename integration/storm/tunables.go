@@ -22,7 +22,7 @@ const (
 	// revisionKey goes with each override, and has its time in ms. Probes report the one that their worker has.
 	revisionKey = "weir.settings.revision"
 	// revisionTimeout is how long a topology counts as restarting while a worker has its former settings. It outlasts
-	// the wait for a change, which must fail: a worker that was launched during their download is not restarted.
+	// the wait for a change, so that such a change fails.
 	revisionTimeout = 10 * time.Minute
 	maxTunables     = 200
 )
@@ -158,7 +158,8 @@ func (v *view) overrides(
 	}
 	spec := readSpec(definition, own, cluster)
 	after := instrumentation.Topology{Settings: spec.tunables}
-	overrides := map[string]any{revisionKey: max(v.engine.now().UnixMilli(), spec.revision+1)}
+	revision := max(v.engine.now().UnixMilli(), spec.revision+1)
+	overrides := map[string]any{revisionKey: revision}
 	for _, t := range targets {
 		s := after.Setting(t.Subject)
 		switch {
@@ -184,6 +185,7 @@ func (v *view) overrides(
 		}
 	}
 	v.cache.awaitRevision(change.Topology, spec.revision, change.Drain)
+	v.sentSettings[change.Topology] = &sentRevision{revision: revision}
 	return overrides, nil
 }
 

@@ -27,18 +27,20 @@ type view struct {
 	statelessStages atomic.Pointer[map[string][]string]
 	cluster         clusterSettings
 	topologies      map[string]*topology
+	sentSettings    sentSettings
 	// resubmits are those of this host, as of the latest observation.
 	resubmits []resubmitStatus
 }
 
 func (e *Engine) newView(reader *collector.Reader) *view {
 	return &view{
-		engine:     e,
-		reader:     reader,
-		cache:      newTopologyCache(e),
-		placements: &placementStore{engine: e, changed: make(chan struct{}, 1)},
-		mover:      &keyMover{now: func() time.Time { return e.now() }, latest: map[string]*moveRun{}},
-		topologies: map[string]*topology{},
+		engine:       e,
+		reader:       reader,
+		cache:        newTopologyCache(e),
+		placements:   &placementStore{engine: e, changed: make(chan struct{}, 1)},
+		mover:        &keyMover{now: func() time.Time { return e.now() }, latest: map[string]*moveRun{}},
+		topologies:   map[string]*topology{},
+		sentSettings: sentSettings{},
 	}
 }
 
@@ -100,6 +102,10 @@ func (v *view) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	iter.ForEachIdx(snapshot.Topologies, func(i int, out *instrumentation.Topology) {
 		v.fillIn(out, read[i], reports[out.ID], snapshot.TakenAt)
 	})
+	for _, worker := range v.sentSettings.missedWorkers(v.topologies, v.cluster.blobCheck, snapshot.TakenAt) {
+		// If its probe cannot be asked, the change times out, and says so.
+		_ = v.engine.agent.Collector.Exit(*worker)
+	}
 	hosts := reportingHosts{}
 	for i, described := range snapshot.Topologies {
 		if read[i].err == nil {
