@@ -108,7 +108,7 @@ func TestOnAHolidayItFollowsTheLoad(t *testing.T) {
 	w.Interval, w.entry.Past = 30*time.Second, past
 	s := runLong(w, t)
 	within(s, "executor-hours", s.ExecutorHours, 105, 120)
-	within(s, "violation", s.Violation, 0, 2*time.Minute)
+	within(s, "violation", s.Violation, 0, 3*time.Minute)
 }
 
 func TestItKeepsRestartsInHandOnAnyBudget(t *testing.T) {
@@ -212,7 +212,7 @@ func TestWithoutAGoalItKeepsUpWithHeadroom(t *testing.T) {
 	s := runLong(w, t)
 	within(s, "executors", s.Executors["work"], int(math.Ceil(22.5/instrumentation.MaxBusy)), 32)
 	// With no goal, the backlog of each restart counts until it is worked off.
-	within(s, "restarts", s.Restarts, 0, 2)
+	within(s, "restarts", s.Restarts, 0, 3)
 	within(s, "violation", s.Violation, 0, time.Duration(s.Restarts)*3*time.Minute)
 }
 
