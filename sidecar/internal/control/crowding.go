@@ -14,12 +14,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
-const (
-	// crowdedReadings is how many readings in a row must show the harm.
-	crowdedReadings = 4
-	// ownProbation is how long a topology's growth may be why it is starved itself. Later, its tuples cost more.
-	ownProbation = 10 * time.Minute
-)
+// crowdedReadings is how many readings in a row must show the harm.
+const crowdedReadings = 4
 
 // crowding is an episode in which a topology waits for a core, and growth on its node is rolled back step by step.
 // The growth that was on probation when it began stays a suspect until it ends. The zero value is none.
@@ -76,11 +72,7 @@ func findSuspect(starved *Topology, among []*Topology, episode *crowding) (newes
 		if outranks(t.Class, starved.Class) {
 			continue
 		}
-		probation := outcome.Probation
-		if t == starved {
-			probation = ownProbation
-		}
-		for _, a := range growthSince(t, episode.since.Add(-probation)) {
+		for _, a := range growthSince(t, episode.since.Add(-outcome.Probation)) {
 			episode.carried = max(episode.carried, starved.Trend.ThroughputAt(a.At))
 			if t == starved && a.Before != nil {
 				// Unlike the trend, this outlasts a restart of the sidecar.
