@@ -14,7 +14,7 @@ type Forecast struct {
 	InAnHour, InSixHours, Floor float64
 	// Measured is false while the history is too short for those to be more than a guess.
 	Measured bool
-	// JumpsPerDay is how often the load leaps far beyond that.
+	// JumpsPerDay is how often the load jumps far beyond that.
 	JumpsPerDay float64
 
 	// logs are a step apart from the origin. They are nil if no change is expected.
@@ -39,20 +39,20 @@ func (f *Forecast) From(now time.Time, level float64) Path {
 	}
 	since, seen := now.Sub(f.origin), math.Log(level+f.Floor)
 	p.Surprise = seen - along(f.logs, since)
-	// A leap that comes a little early or late is the one that was forecast, and no surprise on top of it.
-	const leap = 0.3
+	// A jump that comes a little early or late is the one that was forecast, and no surprise on top of it.
+	const jump = 0.3
 	before, after := along(f.logs, since-2*Step), along(f.logs, since+2*Step)
 	lowest, highest := min(before, after), max(before, after)
 	for at := since - Step; at <= since+Step; at += Step / 2 {
 		lowest, highest = min(lowest, along(f.logs, at)), max(highest, along(f.logs, at))
 	}
-	if f.Cyclic && highest-lowest > leap && isSharp(f.logs, since) {
+	if f.Cyclic && highest-lowest > jump && isSharp(f.logs, since) {
 		p.Surprise = seen - min(max(seen, lowest), highest)
 	}
 	return p
 }
 
-// isSharp tells a leap from a steep slope, which goes on as it was.
+// isSharp tells a jump from a steep slope, which goes on as it was.
 func isSharp(logs []float64, since time.Duration) bool {
 	const bend = 0.2
 	for _, at := range []time.Duration{since, since + Step, since + 2*Step} {
